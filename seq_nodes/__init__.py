@@ -1,0 +1,1 @@
+"""People tracking from skeletons and acoustic novelty detection, with or without ROS 2."""

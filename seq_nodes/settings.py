@@ -1,0 +1,97 @@
+"""How a setting is declared, checked and loaded.
+
+A setting is one field of a frozen dataclass. Command-line flags, ROS parameters, the parameter
+file and the tables in the manual all derive from that field.
+"""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from seq_nodes.errors import InputError
+
+T = TypeVar("T")
+S = TypeVar("S", bound="Settings")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """A setting's default, meaning and allowed values."""
+
+    default: Any
+    description: str
+    low: float | None
+    high: float | None
+    choices: tuple[str, ...]
+    live: bool
+
+    @property
+    def allowed(self) -> str:
+        """The allowed values, in words."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        if isinstance(self.default, tuple):
+            return f"{len(self.default)} numbers"
+        kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+        low = "" if self.low is None else f" from {self.low:g}"
+        high = "" if self.high is None else f" up to {self.high:g}"
+        return kinds[type(self.default)] + low + high
+
+    def accepts(self, value: Any) -> bool:
+        if isinstance(self.default, tuple):
+            sized = isinstance(value, tuple | list) and len(value) == len(self.default)
+            return sized and all(map(self._in_range, value))
+        if isinstance(self.default, float):
+            return self._in_range(value)
+        if type(value) is not type(self.default):
+            return False
+        if self.choices:
+            return value in self.choices
+        return isinstance(value, bool | str) or self._in_range(value)
+
+    def _in_range(self, value: Any) -> bool:
+        return (
+            isinstance(value, int | float)
+            and not isinstance(value, bool)
+            and math.isfinite(value)
+            and (self.low is None or value >= self.low)
+            and (self.high is None or value <= self.high)
+        )
+
+
+def setting(
+    default: T,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    choices: tuple[str, ...] = (),
+    live: bool = False,
+) -> T:
+    """Declare a bool, int, float, str or tuple of floats. A `live` one may change in a node."""
+    declaration = Declaration(default, description, low, high, choices, live)
+    return dataclasses.field(default=default, metadata={"declaration": declaration})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Base of every group of settings; an instance that exists is valid."""
+
+    def __post_init__(self) -> None:
+        for name, declaration in self.declarations().items():
+            value = getattr(self, name)
+            if not declaration.accepts(value):
+                raise InputError(f"{name} must be {declaration.allowed}, not {value!r}")
+            plain = tuple(map(float, value)) if isinstance(value, tuple | list) else value
+            object.__setattr__(self, name, type(declaration.default)(plain))
+
+    @classmethod
+    def declarations(cls) -> dict[str, Declaration]:
+        return {field.name: field.metadata["declaration"] for field in dataclasses.fields(cls)}
+
+    @classmethod
+    def pick(cls: type[S], values: Mapping[str, Any]) -> S:
+        """This group's settings out of `values`, which may hold other groups' too."""
+        return cls(**{name: values[name] for name in cls.declarations() if name in values})

@@ -1,0 +1,51 @@
+"""What flows from sources to the tracker and the detector, and how large it may be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+NS = 1_000_000_000
+"""Nanoseconds in a second. Stamps are integers, because a float loses samples at today's dates."""
+
+JOINT_NAMES = (
+    "head",
+    *(
+        f"{side}_{joint}"
+        for joint in ("shoulder", "elbow", "wrist", "hip", "knee", "ankle")
+        for side in "lr"
+    ),
+)
+
+MAX_PEOPLE = 500
+MAX_CHANNELS = 64
+MIN_RATE_HZ = 4_000
+MAX_RATE_HZ = 384_000
+MAX_MESSAGE_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True)
+class Skeletons:
+    """Everyone seen at one moment."""
+
+    joints: Array
+    """[person, 13, 3] float32 metres, z up, in the order of JOINT_NAMES. NaN is missing."""
+    stamp_ns: int
+    ids: Array | None = None
+    """[person] int64, where the source identifies people; negative for one it does not."""
+    frame_id: str = ""
+
+
+@dataclass(frozen=True)
+class Sound:
+    """A run of consecutive samples."""
+
+    samples: Array
+    """[sample] float32, one channel, full scale at 1."""
+    rate_hz: int
+    stamp_ns: int
+    """The time of the first sample."""
+    stamped: bool = True
+    """False where the source has no stamps, so that `stamp_ns` is derived from the arrival."""

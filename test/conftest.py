@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with the real recordings (`data`) and the acceptance benchmarks (`tools`)."""
+    folder = Path(os.environ.get("SEQ_NODES_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip(f"the real recordings are not in {folder}; set SEQ_NODES_SHARED")
+    return folder

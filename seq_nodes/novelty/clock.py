@@ -1,0 +1,96 @@
+"""The time of each sample: counted from the samples, and anchored to the source's stamps."""
+
+import enum
+import math
+
+from seq_nodes.streams import NS, Sound
+
+JUMP_NS = NS // 2
+MIN_GAP_NS = 4_000_000
+MAX_SLEW = 0.05
+"""The clock runs at most this much fast or slow to meet the stamps, so time never runs back."""
+SETTLE_NS = 2 * NS
+RATE_WINDOW_NS = 10 * NS
+
+
+class Join(enum.Enum):
+    """How a sound follows the one before."""
+
+    SEAMLESS = enum.auto()
+    GAP = enum.auto()
+    """A few samples were lost."""
+    JUMP = enum.auto()
+    """The first sound, a long gap, or time that went back."""
+
+
+class SampleClock:
+    """Follows one stream at one stated rate."""
+
+    def __init__(self, sound: Sound) -> None:
+        self.rate_hz = sound.rate_hz
+        self.counted_rate_hz = float(sound.rate_hz)
+        """Samples received for each second of the stamps, lately."""
+        self._origin_ns = sound.stamp_ns
+        self._count = 0
+        self._last_stamp_ns = sound.stamp_ns
+        self._jitter_ns = float(MIN_GAP_NS)
+        self._late_ns = 0
+        self._rate_mark = (sound.stamp_ns, 0)
+
+    def place(self, sound: Sound) -> tuple[int, Join]:
+        """The time of the sound's first sample, and how it joins on."""
+        join = Join.SEAMLESS
+        # A zero or repeated stamp says nothing, so the count carries on alone.
+        if sound.stamp_ns not in (0, self._last_stamp_ns):
+            error_ns = sound.stamp_ns - self._now_ns()
+            length_ns = len(sound.samples) * NS // self.rate_hz
+            follow = self._follow_stamp if sound.stamped else self._follow_arrival
+            step_ns = sound.stamp_ns - self._last_stamp_ns
+            join = follow(error_ns, length_ns) if step_ns > -JUMP_NS else self._jump(error_ns)
+            self._count_rate(sound.stamp_ns, step_ns, length_ns)
+            self._last_stamp_ns = sound.stamp_ns
+        start_ns = self._now_ns()
+        self._count += len(sound.samples)
+        return start_ns, join
+
+    def _now_ns(self) -> int:
+        return self._origin_ns + self._count * NS // self.rate_hz
+
+    def _jump(self, error_ns: int) -> Join:
+        self._origin_ns += error_ns
+        return Join.JUMP
+
+    def _follow_stamp(self, error_ns: int, length_ns: int) -> Join:
+        if abs(error_ns) > JUMP_NS:
+            return self._jump(error_ns)
+        # Lost samples only ever make a stamp late, so the early ones measure the jitter.
+        self._jitter_ns = max(self._jitter_ns * math.exp(-length_ns / RATE_WINDOW_NS), -error_ns)
+        if error_ns > MIN_GAP_NS + 4 * self._jitter_ns:
+            self._origin_ns += error_ns
+            return Join.GAP
+        self._slew(error_ns, length_ns)
+        return Join.SEAMLESS
+
+    def _follow_arrival(self, error_ns: int, length_ns: int) -> Join:
+        """After a stall the held messages come in a burst; only lasting lateness moves the clock."""
+        if error_ns <= JUMP_NS:
+            self._late_ns = 0
+            self._slew(error_ns, length_ns)
+        elif self._late_ns < error_ns + SETTLE_NS and self._late_ns < 5 * SETTLE_NS:
+            self._late_ns += length_ns
+        else:
+            self._origin_ns += error_ns
+        return Join.SEAMLESS
+
+    def _slew(self, error_ns: int, length_ns: int) -> None:
+        length_ns = min(length_ns, NS // 10)
+        limit_ns = MAX_SLEW * length_ns
+        self._origin_ns += int(max(-limit_ns, min(error_ns * length_ns / NS, limit_ns)))
+
+    def _count_rate(self, stamp_ns: int, step_ns: int, length_ns: int) -> None:
+        mark_ns, mark_count = self._rate_mark
+        if not -JUMP_NS < step_ns < JUMP_NS + 8 * length_ns:
+            self._rate_mark = (stamp_ns, self._count)
+        elif stamp_ns - mark_ns >= RATE_WINDOW_NS:
+            self.counted_rate_hz = (self._count - mark_count) * NS / (stamp_ns - mark_ns)
+            self._rate_mark = (stamp_ns, self._count)

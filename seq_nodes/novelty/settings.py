@@ -1,0 +1,41 @@
+"""What users can set: when detecting, when training and when learning on site."""
+
+from dataclasses import dataclass
+
+from seq_nodes.novelty.presets import PRESETS
+from seq_nodes.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Settings):
+    """How scores become events."""
+
+    false_events_per_hour: float = setting(
+        2.0,
+        "Sensitivity, as events an hour in normal sound (default preset)",
+        0.001,
+        600,
+        live=True,
+    )
+    alpha: float = setting(
+        3.0, "Threshold in deviations below the mean score (paper preset)", 0, 100, live=True
+    )
+    mute_holdoff_s: float = setting(
+        0.5, "How long sound stays ignored after a mute ends", 0, 60, live=True
+    )
+
+
+@dataclass(frozen=True)
+class NoveltyTraining(Settings):
+    """How a model is trained."""
+
+    preset: str = setting("default", "The kind of model", choices=tuple(PRESETS))
+    seed: int = setting(0, "The same seed and audio give the same model", 0, 2**32 - 1)
+    max_steps: int = setting(0, "Most optimiser steps; 0 takes the preset's number", 0, 10**7)
+
+
+@dataclass(frozen=True)
+class SiteSettings(Settings):
+    """How a node with no model learns one."""
+
+    learning_s: float = setting(600.0, "How much normal sound to hear before training", 10, 86_400)

@@ -1,0 +1,1 @@
+"""Messages, bags and files to and from stamped arrays."""

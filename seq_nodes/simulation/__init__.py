@@ -1,0 +1,1 @@
+"""Synthetic people, sensor errors and sounds, for training, the demo and tests."""

@@ -1,0 +1,103 @@
+"""What goes wrong between a body and the skeleton that a sensor reports."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from seq_nodes.streams import Array
+
+OTHER_SIDE = np.array([0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11])
+BLIND_SPOTS = ((9, 10, 11, 12), (11, 12), (7, 8, 9, 10, 11, 12), (0,), (3, 4, 5, 6), (0, 1, 2),
+               (1, 3, 5, 7, 9, 11), (0, 3, 4, 5, 6, 11, 12))  # fmt: skip
+
+
+@dataclass(frozen=True)
+class SensorErrors:
+    """One sensor's faults. Lengths are deviations; the defaults are a mediocre depth sensor."""
+
+    jitter_m: float = 0.025
+    range_jitter_m: float = 0.035
+    """Further jitter along the line of sight."""
+    jitter_hold_s: float = 0.0
+    """How long a joint keeps the same jitter, on average."""
+    body_jitter_m: float = 0.0
+    wrong_share: float = 0.1
+    wrong_s: float = 0.3
+    wrong_m: float = 0.2
+    wrong_range_m: float = 0.3
+    wrong_bias_m: float = 0.2
+    """How far behind the body a wrong joint lands, on average."""
+    lost_share: float = 0.05
+    lost_s: float = 0.3
+    never_seen: tuple[int, ...] = ()
+    swap_share: float = 0.01
+    jump_share: float = 0.01
+    jump_m: float = 0.4
+    jump_s: float = 0.0
+    dropout_share: float = 0.02
+    dropout_s: float = 0.1
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "SensorErrors":
+        """Any sensor, from motion capture to a Lidar at the end of its range."""
+
+        def some(chance: float, most: float) -> float:
+            return rng.uniform(0, most) * (rng.random() < chance)
+
+        def between(low: float, high: float) -> float:
+            return low * (high / low) ** rng.random()
+
+        noise = between(0.01, 0.5) if rng.random() < 0.3 else 1.0
+        return cls(
+            jitter_m=noise * some(1, 0.07),
+            range_jitter_m=noise * some(0.8, 0.11),
+            jitter_hold_s=some(0.2, 0.2),
+            body_jitter_m=noise * some(0.2, 0.04),
+            wrong_share=noise**0.5 * some(0.85, 0.35),
+            wrong_s=between(0.05, 1.2),
+            wrong_m=rng.uniform(0.05, 0.4),
+            wrong_range_m=some(0.8, 0.7),
+            wrong_bias_m=rng.uniform(-0.3, 0.7),
+            lost_share=noise**0.5 * some(0.75, 0.3),
+            lost_s=between(0.05, 1.5),
+            never_seen=BLIND_SPOTS[rng.integers(len(BLIND_SPOTS))] if rng.random() < 0.1 else (),
+            swap_share=some(0.2, 0.2),
+            jump_share=some(0.6, 0.07),
+            jump_m=between(0.15, 1.0),
+            jump_s=some(0.3, 0.1),
+            dropout_share=some(0.7, 0.15),
+            dropout_s=between(0.03, 0.5),
+        )
+
+    def apply(self, joints: Array, t: Array, sensor: Array, rng: np.random.Generator) -> Array:
+        """`joints` [frame, person, 13, 3] at times `t` [frame], as seen from the point `sensor`."""
+        steps = np.diff(t, prepend=-np.inf)[:, None, None]
+        bodies, each = (*joints.shape[:2], 1), joints.shape[:3]
+
+        def spells(shape: tuple[int, ...], mean_s: float) -> Array:
+            """Flat indices that stay the same for spells of `mean_s`."""
+            renewed = rng.random(shape) >= np.exp(-steps / max(mean_s, 1e-6))
+            index = np.arange(renewed.size).reshape(shape)
+            return np.maximum.accumulate(index * renewed, axis=0)
+
+        def during(spell: Array, share: float) -> Array:
+            return (rng.random(spell.size) < share)[spell][..., None]
+
+        def error(spell: Array, round_m: float, range_m: float, bias_m: float = 0) -> Array:
+            draw = rng.standard_normal((spell.size, 4), np.float32).take(spell, axis=0)
+            return round_m * draw[..., :3] + ray * (range_m * draw[..., 3:] + bias_m)
+
+        ray = joints.mean(axis=2, keepdims=True) - sensor
+        ray = (ray / (np.linalg.norm(ray, axis=-1, keepdims=True) + 1e-9)).astype(np.float32)
+        swapped = during(spells(bodies, 0.3), self.swap_share)
+        seen = np.where(swapped, joints[:, :, OTHER_SIDE], joints).astype(np.float32)
+        seen += error(spells(each, self.jitter_hold_s), self.jitter_m, self.range_jitter_m)
+        seen += error(spells(bodies, 0), self.body_jitter_m / 2, self.body_jitter_m)
+        wrong, jump = spells(each, self.wrong_s), spells(bodies, self.jump_s)
+        misplaced = error(wrong, self.wrong_m, self.wrong_range_m, self.wrong_bias_m)
+        seen += during(wrong, self.wrong_share) * misplaced
+        seen += during(jump, self.jump_share) * error(jump, self.jump_m / 10, self.jump_m)
+        lost = during(spells(each, self.lost_s), self.lost_share)
+        lost |= during(spells(bodies, self.dropout_s), self.dropout_share)
+        lost[:, :, list(self.never_seen)] = True
+        return np.where(lost, np.float32("nan"), seen)

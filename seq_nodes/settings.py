@@ -39,6 +39,24 @@ class Declaration:
         high = "" if self.high is None else f" up to {self.high:g}"
         return kinds[type(self.default)] + low + high
 
+    @property
+    def default_text(self) -> str:
+        """The default as a user would type it."""
+        if isinstance(self.default, tuple):
+            return ",".join(f"{number:g}" for number in self.default)
+        return str(self.default).lower() if isinstance(self.default, bool) else str(self.default)
+
+    def parse(self, text: str) -> Any:
+        """The value that `text` spells; or `text` itself, for the group to refuse by name."""
+        try:
+            if isinstance(self.default, tuple):
+                return tuple(map(float, text.strip("[]()").replace(",", " ").split()))
+            if isinstance(self.default, bool):
+                return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+            return type(self.default)(text)
+        except (KeyError, ValueError):
+            return text
+
     def accepts(self, value: Any) -> bool:
         if isinstance(self.default, tuple):
             sized = isinstance(value, tuple | list) and len(value) == len(self.default)

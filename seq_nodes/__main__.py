@@ -1,0 +1,3 @@
+from seq_nodes.cli.main import main
+
+main()

@@ -1,0 +1,50 @@
+"""Choosing the verb. Only that verb's module is imported."""
+
+import argparse
+import logging
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from seq_nodes import __version__
+from seq_nodes.process import one_line_errors, use_one_thread
+
+VERBS = {
+    "train": "train a tracker or a novelty model on your recordings",
+    "calibrate": "set a novelty model's threshold from more normal audio",
+    "track": "follow the people in recordings and write their boxes",
+    "detect": "find the novel sounds in recordings and write them",
+    "evaluate": "score the models on a recording and write a report",
+    "doctor": "look at the live topics or a recording, and say how to launch",
+    "run": "start the nodes without ros2 launch",
+    "demo": "run both nodes on a simulated scene or your recordings, and score them",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see `{self.prog} --help`\n")
+
+
+def main(words: list[str] | None = None) -> None:
+    words = sys.argv[1:] if words is None else words
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
+    logging.basicConfig(format="seq-nodes: %(message)s")
+    if words[:1] != ["train"]:
+        use_one_thread()
+    parser = Parser(prog="seq-nodes", description="People tracking and acoustic novelty detection.")
+    parser.add_argument("--version", action="version", version=__version__)
+    verbs = parser.add_subparsers(required=True, metavar="VERB")
+    try:
+        with one_line_errors("seq-nodes"):
+            for verb, summary in VERBS.items():
+                verb_parser = verbs.add_parser(verb, help=summary, description=summary)
+                if words[:1] == [verb]:
+                    module = import_module(f"seq_nodes.cli.{verb}")
+                    module.configure(verb_parser)
+                    verb_parser.set_defaults(run=module.run)
+            arguments = parser.parse_args(words)
+            arguments.run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,36 @@
+"""What every entry point does around its work."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seq_nodes.errors import InputError
+
+_REMEDIES = {
+    "rclpy": "source your ROS 2 installation, or install the `ros` extra of seq_nodes",
+    "torch": "training needs it: pip install torch",
+    "pyaudio": "install python3-pyaudio, or the `microphone` extra of seq_nodes",
+}
+
+
+def use_one_thread() -> None:
+    """Call before NumPy is imported. On matrices this small, more threads only burn CPU."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+@contextmanager
+def one_line_errors(program: str) -> Iterator[None]:
+    """End the process with one line for every failure that is the user's to put right."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"{program}: {' '.join(str(error).splitlines())}")
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(f"{program}: {where}{error.strerror or error}")
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        remedy = _REMEDIES.get(package, "install it for that interpreter")
+        sys.exit(f"{program}: {package} is not installed for {sys.executable}; {remedy}")

@@ -7,7 +7,7 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings import mp3
-from seq_nodes.recordings.clouds import CLOUD_TYPE, check_size, read_cloud, stamp_of
+from seq_nodes.recordings.clouds import CLOUD_TYPE, audio_fields, check_size, read_cloud, stamp_of
 from seq_nodes.recordings.pcm import SAMPLE_FORMATS, Format, mono, unpack, width_of
 from seq_nodes.settings import Settings, setting
 from seq_nodes.streams import MAX_CHANNELS, MAX_MESSAGE_BYTES, MAX_RATE_HZ, NS, Array, Sound
@@ -21,7 +21,6 @@ AUDIO_TYPES = (
     "std_msgs/msg/Float32MultiArray",
 )
 AUDIO_INFO_TYPE = "audio_common_msgs/msg/AudioInfo"
-RATE_FIELD = "rate_hz="
 
 _PORTAUDIO_FIELDS = {1: "float32", 2: "int32", 8: "int16", 16: "int8", 32: "uint8"}
 _USUAL_RATES_HZ = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 192000)
@@ -253,14 +252,13 @@ def _piece_of(message: Any) -> _Piece:
 
 def _cloud(message: Any) -> _Piece:
     cloud = read_cloud(message)
-    columns = [cloud[name] for name in cloud.dtype.names or () if name.startswith("channel_")]
-    notes = [f.name[len(RATE_FIELD) :] for f in message.fields if f.name.startswith(RATE_FIELD)]
-    if not (columns and notes and notes[0].isdecimal() and len(notes[0]) < 10):
+    names, rate_hz = audio_fields(cloud.dtype.names or ())
+    columns = [cloud[name] for name in names]
+    if not columns or any(column.dtype != columns[0].dtype for column in columns[1:]):
         raise InputError(
-            f"an audio cloud needs the fields channel_0 and {RATE_FIELD}N; check the topic"
+            "an audio cloud needs fields of one type, named like channel_0_at_16000_hz;"
+            " check the topic"
         )
-    if any(column.dtype != columns[0].dtype for column in columns[1:]):
-        raise InputError("an audio cloud's channels differ in type; correct the publisher")
-    stated = Format(int(notes[0]), len(columns))
+    stated = Format(rate_hz, len(columns))
     values = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
     return _Piece(values, stamp_of(message.header), stated.rate_hz, stated.channels)

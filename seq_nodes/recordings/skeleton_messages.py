@@ -86,10 +86,10 @@ class SkeletonDecoder:
         except AttributeError as error:
             raise InputError(f"this is no skeleton message ({error}); check the topic") from error
 
-    def place(self, sighting: Sighting) -> Skeletons:
-        """The same for joints that come from a file, whose stamp may rightly be zero."""
+    def place(self, sighting: Sighting, arrival_ns: int = 0) -> Skeletons:
+        """The same for joints that are already out of their message or file."""
         with np.errstate(all="ignore"):
-            return self._place(sighting, sighting.stamp_ns)
+            return self._place(sighting, sighting.stamp_ns or arrival_ns)
 
     def _place(self, sighting: Sighting, stamp_ns: int) -> Skeletons:
         joints, ids, settings = sighting.joints, sighting.ids, self.settings
@@ -118,7 +118,7 @@ class SkeletonDecoder:
             if matrix is not None:
                 joints = (joints @ matrix[:3, :3].T + matrix[:3, 3]).astype(np.float32)
             self.check.check_up(joints)
-        return Skeletons(joints, stamp_ns, ids, settings.fixed_frame or frame_id)
+        return Skeletons(joints, stamp_ns, ids, settings.fixed_frame or frame_id or "map")
 
     def _mount(self, frame_id: str) -> tuple[Array | None, str]:
         """The matrix from the source's frame to an upright one, and that frame's name."""
@@ -130,7 +130,7 @@ class SkeletonDecoder:
         matrix = matrix @ mounting_matrix((0, 0, 0), _AXES_RPY_DEG[axes])
         if np.array_equal(matrix, np.eye(4)):
             return None, settings.mount_frame or frame_id
-        own_name = frame_id if settings.fixed_frame else f"{frame_id or 'sensor'}_upright"
+        own_name = f"{frame_id}_upright" if frame_id and not settings.fixed_frame else frame_id
         return matrix, settings.mount_frame or own_name
 
     def _to_fixed_frame(self, frame_id: str, stamp_ns: int) -> Array:

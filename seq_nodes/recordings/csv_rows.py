@@ -1,0 +1,165 @@
+"""Rows of named columns out of a text table, however a person or a spreadsheet saved it."""
+
+import csv
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from seq_nodes.errors import InputError
+
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_HEADER_WITHIN_LINES = 30
+_MAX_LINE_CHARS = 2**16
+_UNIT = re.compile(r"(.+?)(?:\s*[(\[]\s*(\w+)\s*[)\]]|[\s_](m?s|secs?|seconds|[cm]?m|[nu]s))")
+_SCALES = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "cm": 1e-2, "mm": 1e-3, "min": 60.0} | dict.fromkeys(
+    ("", "s", "sec", "secs", "seconds", "m", "metres", "meters"), 1.0
+)
+_MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+def open_text(path: Path) -> TextIO:
+    from charset_normalizer import from_bytes
+
+    try:
+        with open(path, "rb") as file:
+            start = file.read(2**16)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}); check the path") from error
+    whole_lines = start[: start.rfind(b"\n") // 2 * 2] if len(start) == 2**16 else start
+    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    encoding = guess.encoding if guess and guess.encoding != "utf_8" else "utf-8-sig"
+    return open(path, encoding=encoding, errors="replace", newline="")
+
+
+def lines_of(file: TextIO, path: Path) -> Iterator[str]:
+    while line := file.readline(_MAX_LINE_CHARS):
+        if len(line) == _MAX_LINE_CHARS or "\0" in line:
+            raise InputError(f"{path} is not a text table; save it as CSV")
+        yield line
+
+
+@dataclass
+class Row:
+    """One line's cells by our column names. An optional column that the file lacks is empty."""
+
+    path: Path
+    line: int
+    cells: dict[str, str]
+    scales: Mapping[str, float]
+    decimal_comma: bool
+
+    def number(self, column: str) -> float:
+        """In seconds or metres, where the heading gives another unit."""
+        value = self.number_or_nan(column)
+        if not abs(value) < 1e19:
+            raise self.error(f"{column} is {self.cells[column]!r}; give a number")
+        return value
+
+    def number_or_nan(self, column: str) -> float:
+        text = self.cells[column]
+        try:
+            return float(text) * self.scales[column]
+        except ValueError:
+            return self._spelled_otherwise(column, text) * self.scales[column]
+
+    def _spelled_otherwise(self, column: str, text: str) -> float:
+        if text.lower() in _MISSING:
+            return math.nan
+        if not self.decimal_comma and _GROUPED.fullmatch(text):
+            raise self.error(f"{column} is {text!r}, which has two readings; use a decimal point")
+        plain = text.lstrip("'").replace("\N{MINUS SIGN}", "-").replace(",", ".")
+        if clock := _CLOCK.fullmatch(plain):
+            return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+        try:
+            return float(plain)
+        except ValueError:
+            raise self.error(f"{column} is {text!r}; give a plain number, such as 1234.5") from None
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self.path}, line {self.line}: {problem}")
+
+
+def has_columns(path: Path, required: Mapping[str, Sequence[str]]) -> bool:
+    with open_text(path) as file:
+        return _find_header(lines_of(file, path), required, required) is not None
+
+
+def read_rows(
+    path: Path, required: Mapping[str, Sequence[str]], optional: Mapping[str, Sequence[str]]
+) -> Iterator[Row]:
+    """The rows under the header. Each column is given with its other accepted names."""
+    columns = {**required, **optional}
+    with open_text(path) as file:
+        lines = lines_of(file, path)
+        found = _find_header(lines, required, columns)
+        if found is None:
+            raise InputError(
+                f"{path} has no header row with the columns {', '.join(required)}; add one"
+            )
+        skipped, separator, header = found
+        places, scales = _places(path, header, columns)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
+        blank, needed = dict.fromkeys(columns, ""), max(places[name] for name in required) + 1
+        try:
+            for cells in reader:
+                if not "".join(cells).strip() or cells[0].startswith("#") or cells == header:
+                    continue
+                named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
+                row = Row(path, skipped + reader.line_num, blank | named, scales, separator != ",")
+                if "".join(cells[len(header) :]).strip() or 1 < len(cells) < needed:
+                    raise row.error(
+                        f"there are {len(cells)} cells under {len(header)} headings; mend the row"
+                    )
+                yield row
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {skipped + reader.line_num}: {error}; mend the row"
+            ) from error
+
+
+def _find_header(
+    lines: Iterator[str], required: Mapping[str, object], columns: Mapping[str, Sequence[str]]
+) -> tuple[int, str, list[str]] | None:
+    for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
+        for separator in _SEPARATORS:
+            header = next(
+                csv.reader([line.lstrip("#\ufeff")], delimiter=separator, skipinitialspace=True), []
+            )
+            names = {_heading(cell)[0] for cell in header}
+            if all(names & {name, *columns[name]} for name in required):
+                return number, separator, header
+    return None
+
+
+def _heading(cell: str) -> tuple[str, str]:
+    """A heading's name, reduced to letters and digits, and its unit."""
+    text = cell.strip().lower().replace("-", "_")
+    name, unit = (m[1], m[2] or m[3]) if (m := _UNIT.fullmatch(text)) else (text, "")
+    if camel := re.fullmatch(r"(.*[a-z])S", cell.strip()):
+        name = camel[1].lower()
+    return re.sub(r"[\W_]", "", name), unit
+
+
+def _places(
+    path: Path, header: list[str], columns: Mapping[str, Sequence[str]]
+) -> tuple[dict[str, int], dict[str, float]]:
+    headings = [_heading(cell) for cell in header]
+    names = [name for name, _ in headings]
+    places, scales = {}, dict.fromkeys(columns, 1.0)
+    for column, others in columns.items():
+        if name := next((name for name in (column, *others) if name in names), ""):
+            places[column] = names.index(name)
+            unit = headings[places[column]][1]
+            if names.count(name) > 1 or unit not in _SCALES:
+                raise InputError(
+                    f"{path}: the column {header[places[column]]!r} is repeated or in an unknown"
+                    " unit; keep one, in seconds or metres"
+                )
+            scales[column] = _SCALES[unit]
+    return places, scales

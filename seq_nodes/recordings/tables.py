@@ -1,0 +1,138 @@
+"""The tables that users bring (labels and true paths) and those that the verbs write."""
+
+import array
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from seq_nodes.atomic import atomic_write
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.csv_rows import Row, has_columns, lines_of, open_text, read_rows
+from seq_nodes.streams import NS, Array
+
+TIME = {"t": ("time", "timestamp", "stamp", "seconds")}
+TRACK_COLUMNS = ("t", "id", "x", "y", "vx", "vy", "size_x", "size_y", "confidence")
+EVENT_COLUMNS = ("onset_s", "offset_s", "min_log_prob", "mean_log_prob")
+SCORE_COLUMNS = ("t", "log_prob")
+_PATHS = {**TIME, "x": (), "y": ()}
+_PERSON = {"id": ("person", "personid", "trackid", "track", "name")}
+_SPANS = {
+    "onset": ("start", "starttime", "begin", "begintime", "onsettime", "from"),
+    "offset": ("end", "endtime", "stop", "stoptime", "offsettime", "to"),
+}
+_NAME = {"label": ("name", "class", "event", "eventlabel", "text")}
+
+
+class Label(NamedTuple):
+    """A stretch of sound, in seconds from the start of the input."""
+
+    onset_s: float
+    offset_s: float
+    name: str = ""
+
+
+def holds_paths(path: Path) -> bool:
+    """Whether a label file is about people; if not, it is taken to be about sounds."""
+    return has_columns(path, _PATHS)
+
+
+def read_truth(path: Path) -> Array:
+    """[row, 4] of t, id, x, y in time order. Ids that are names get numbers."""
+    values = array.array("d")
+    numbers: dict[str, int] = {}
+    for row in read_rows(path, _PATHS, _PERSON):
+        if row.cells["x"] or row.cells["y"]:
+            person = identity(row.cells["id"], numbers)
+            values.extend((row.number("t"), person, row.number("x"), row.number("y")))
+    if not values:
+        raise InputError(f"{path} has no positions; add rows of t, id, x, y")
+    truth = np.frombuffer(values).reshape(-1, 4)
+    truth = truth[np.lexsort((truth[:, 1], truth[:, 0]))]
+    same = np.diff(truth, axis=0) == 0
+    if (clash := same[:, :2].all(axis=1) & ~same.all(axis=1)).any():
+        raise InputError(
+            f"{path} puts one person in two places at t = {truth[clash.argmax(), 0]:g};"
+            " give each person their own id"
+        )
+    return truth[np.r_[True, ~same.all(axis=1)]]
+
+
+def identity(text: str, numbers: dict[str, int]) -> int:
+    """A person's own number, or for a name one beyond those that people write."""
+    digits = text.replace(",", ".").removesuffix(".0").removesuffix(".00")
+    if digits.isdecimal() and len(digits) < 10:
+        return int(digits)
+    return numbers.setdefault(text.casefold(), 10**9 + len(numbers)) if text else 0
+
+
+def read_labels(path: Path) -> list[Label]:
+    """From a CSV file with onset_s, offset_s and perhaps label, or an Audacity label track."""
+    rows = read_rows(path, _SPANS, _NAME) if has_columns(path, _SPANS) else _audacity_rows(path)
+    labels = []
+    for row in rows:
+        label = Label(row.number("onset"), row.number("offset"), row.cells["label"])
+        if not 0 <= label.onset_s <= label.offset_s:
+            raise row.error(f"a label runs from {label[0]:g} to {label[1]:g} s; correct the times")
+        labels.append(label)
+    return sorted(labels)
+
+
+def _audacity_rows(path: Path) -> Iterator[Row]:
+    scales = dict.fromkeys(_SPANS, 1.0)
+    with open_text(path) as file:
+        for number, line in enumerate(lines_of(file, path), 1):
+            cells = line.strip().split(maxsplit=2)
+            if not cells or cells[0][0] in "\\#":  # a backslash begins a label's frequency range
+                continue
+            if len(cells) < 2 or not all(
+                cell[0].isdigit() and cell[-1].isdigit() for cell in cells[:2]
+            ):
+                raise InputError(
+                    f"{path}, line {number}: this is no Audacity label, and there is no header row;"
+                    " add one with onset_s, offset_s for sounds or t, id, x, y for people"
+                )
+            named = dict(zip(("onset", "offset", "label"), [*cells, ""], strict=False))
+            yield Row(path, number, named, scales, decimal_comma=True)
+
+
+@contextmanager
+def table_writer(
+    path: Path, columns: Sequence[str]
+) -> Iterator[Callable[[Iterable[Sequence[object]]], None]]:
+    """A function that appends rows. The file appears only once the block has succeeded."""
+    with atomic_write(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        yield writer.writerows
+
+
+def seconds_text(stamp_ns: int) -> str:
+    """Exact, and without needless zeros."""
+    whole, part = divmod(abs(stamp_ns), NS)
+    return f"{'-' * (stamp_ns < 0)}{whole}.{f'{part:09}'.rstrip('0') or 0}"
+
+
+def track_rows(stamp_ns: int, tracks: Array) -> list[Sequence[object]]:
+    """Rows of TRACK_COLUMNS for one frame's result."""
+    time = seconds_text(stamp_ns)
+    rows = tracks[list(TRACK_COLUMNS[1:])].tolist()
+    return [(time, person, *[f"{value:.4f}" for value in rest]) for person, *rest in rows]
+
+
+def event_row(
+    onset_ns: int, offset_ns: int, min_log_prob: float, mean_log_prob: float
+) -> Sequence[object]:
+    """A row of EVENT_COLUMNS; the times count from the start of the input."""
+    times = (f"{onset_ns / NS:.4f}", f"{offset_ns / NS:.4f}")
+    return (*times, f"{min_log_prob:.3f}", f"{mean_log_prob:.3f}")
+
+
+def score_rows(scores: Array, start_ns: int) -> list[Sequence[object]]:
+    """Rows of SCORE_COLUMNS, for an input that starts at `start_ns`."""
+    times = (scores["time"] - start_ns / NS).round(4) + 0.0
+    pairs = zip(times.tolist(), scores["log_prob"].tolist(), strict=True)
+    return [(f"{time:.4f}", f"{log_prob:.3f}") for time, log_prob in pairs]

@@ -45,12 +45,12 @@ class BagWriter:
     def add_topic(
         self, name: str, type_name: str, definition: str | None = None, latched: bool = False
     ) -> None:
-        """`definition` is concatenated .msg text, for a type that we do not know."""
+        """`definition` is the publisher's own concatenated .msg text, where that is known."""
         if name in self._topics:
             if self._topics[name]["type"] != type_name:
                 raise InputError(f"{name} changed its type to {type_name}; start a new recording")
             return
-        text, qos = definition or definition_of(type_name), _qos(latched)
+        text, qos = definition_of(type_name, definition or ""), _qos(latched)
         schema = self._writer.register_schema(type_name, "ros2msg" if text else "", text.encode())
         about = {"offered_qos_profiles": qos}
         self._channels[name] = self._writer.register_channel(name, "cdr", schema, about)

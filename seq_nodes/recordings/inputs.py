@@ -13,6 +13,7 @@ from seq_nodes.recordings.body_check import SetupError
 from seq_nodes.recordings.pcm import Format, mono
 from seq_nodes.recordings.skeleton_files import csv_sightings, holds_skeletons, npz_sightings
 from seq_nodes.recordings.skeleton_messages import SkeletonDecoder, SkeletonInput
+from seq_nodes.recordings.skeleton_sources import Sighting
 from seq_nodes.recordings.topics import candidate_topics, choose_topic
 from seq_nodes.streams import NS, Skeletons, Sound
 
@@ -95,14 +96,8 @@ def read_skeletons(path: Path, settings: SkeletonInput, topic: str = "") -> Iter
     decoder, drops = SkeletonDecoder(settings), _Drops(str(path))
     if is_bag(path):
         arrivals, decode = _bag_skeletons(path, topic, decoder), decoder.decode
-    elif kinds_in(path) != {"skeletons"} or path.is_dir():
-        raise InputError(f"{path} is no skeleton recording; give one bag, .npz or .csv file")
     else:
-        if path.suffix.lower() == ".npz":
-            sightings = npz_sightings(path, settings.joint_layout)
-        else:
-            sightings = csv_sightings(path, settings.joint_layout, settings.min_confidence)
-        arrivals, decode = ((sighting, 0) for sighting in sightings), decoder.place
+        arrivals, decode = ((seen, 0) for seen in file_sightings(path, settings)), decoder.place
     frames = people = 0
     for message, arrival_ns in arrivals:
         try:
@@ -113,6 +108,15 @@ def read_skeletons(path: Path, settings: SkeletonInput, topic: str = "") -> Iter
             frames, people = frames + 1, people + len(skeletons.joints)
             yield skeletons
     drops.report(people > 0, decoder.check.suspicion if frames else "it has no frames; record some")
+
+
+def file_sightings(path: Path, settings: SkeletonInput) -> Iterator[Sighting]:
+    """A skeleton file's frames in our 13 joints, before units, axes and mounting are applied."""
+    if kinds_in(path) != {"skeletons"} or path.is_dir():
+        raise InputError(f"{path} is no skeleton recording; give one bag, .npz or .csv file")
+    if path.suffix.lower() == ".npz":
+        return npz_sightings(path, settings.joint_layout)
+    return csv_sightings(path, settings.joint_layout, settings.min_confidence)
 
 
 def _bag_skeletons(path: Path, topic: str, decoder: SkeletonDecoder) -> Iterator[tuple[Any, int]]:

@@ -21,6 +21,7 @@ from seq_nodes.recordings.storage import Topic
 from seq_nodes.streams import MAX_MESSAGE_BYTES
 
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
+_CONSTANT = re.compile(r"\S+ \w+ *=")
 _MALFORMED = (SerdeError, ValueError, LookupError, AssertionError, OverflowError, TypeError)
 _MAX_DEFINITION_CHARS = 2**18
 
@@ -35,7 +36,7 @@ def ros2_name(type_name: str) -> str:
 def known_types(type_name: str) -> Iterator[Typestore]:
     """Every set of definitions we have that holds the type, the likeliest first."""
     package = type_name.partition("/")[0]
-    for distro in (Stores.ROS2_HUMBLE, Stores.ROS2_FOXY):  # markers grew in between
+    for distro in (Stores.ROS2_HUMBLE, Stores.ROS2_FOXY, Stores.LATEST):  # some types grew
         for messages in PACKAGES.get(package, ({},)):
             store, types = get_typestore(distro), {}
             for name, fields in messages.items():
@@ -45,10 +46,23 @@ def known_types(type_name: str) -> Iterator[Typestore]:
                 yield store
 
 
-def definition_of(type_name: str) -> str:
-    """The concatenated .msg text that a bag embeds; empty for a type we do not know."""
-    store = next(known_types(type_name), None)
-    return store.generate_msgdef(type_name, ros_version=2)[0] if store else ""
+def definition_of(type_name: str, installed: str = "") -> str:
+    """The concatenated .msg text that a bag embeds; empty for a type that nobody knows.
+
+    Ours has the constants, which `installed` lacks, but stands in only if the fields are the same:
+    even standard types differ between distributions.
+    """
+    for store in known_types(type_name):
+        ours = store.generate_msgdef(type_name, ros_version=2)[0]
+        if not installed or _fields(ours) == _fields(installed):
+            return ours
+    return installed
+
+
+def _fields(definition: str) -> set[tuple[str, ...]]:
+    """Each type's lines, without constants."""
+    sections = (section.strip().splitlines() for section in definition.split("=" * 80))
+    return {tuple(line for line in lines if not _CONSTANT.match(line)) for lines in sections}
 
 
 class Codec:

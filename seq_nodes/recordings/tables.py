@@ -110,6 +110,11 @@ def table_writer(
         yield writer.writerows
 
 
+def text_cell(text: str) -> str:
+    """A user's text as a cell that a spreadsheet shows, and never runs as a formula."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def seconds_text(stamp_ns: int) -> str:
     """Exact, and without needless zeros."""
     whole, part = divmod(abs(stamp_ns), NS)

@@ -7,6 +7,7 @@ import numpy as np
 from seq_nodes.streams import Array
 
 OTHER_SIDE = np.array([0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11])
+LIMB_ROOTS = np.array([0, 1, 2, 3, 4, 3, 4, 7, 8, 9, 10, 9, 10])
 BLIND_SPOTS = ((9, 10, 11, 12), (11, 12), (7, 8, 9, 10, 11, 12), (0,), (3, 4, 5, 6), (0, 1, 2),
                (1, 3, 5, 7, 9, 11), (0, 3, 4, 5, 6, 11, 12))  # fmt: skip
 
@@ -29,6 +30,12 @@ class SensorErrors:
     """How far behind the body a wrong joint lands, on average."""
     lost_share: float = 0.05
     lost_s: float = 0.3
+    whole_limbs: bool = False
+    """Whether wrists and ankles go wrong and missing together with their elbows and knees."""
+    stuck_share: float = 0.0
+    """Joints that stay where they last were."""
+    wild_share: float = 0.0
+    """Joints that land metres away, as on the wall behind."""
     never_seen: tuple[int, ...] = ()
     swap_share: float = 0.01
     jump_share: float = 0.01
@@ -60,6 +67,9 @@ class SensorErrors:
             wrong_bias_m=rng.uniform(-0.3, 0.7),
             lost_share=noise**0.5 * some(0.75, 0.3),
             lost_s=between(0.05, 1.5),
+            whole_limbs=rng.random() < 0.25,
+            stuck_share=some(0.1, 0.15),
+            wild_share=some(0.15, 0.05),
             never_seen=BLIND_SPOTS[rng.integers(len(BLIND_SPOTS))] if rng.random() < 0.1 else (),
             swap_share=some(0.2, 0.2),
             jump_share=some(0.6, 0.07),
@@ -80,6 +90,9 @@ class SensorErrors:
             index = np.arange(renewed.size).reshape(shape)
             return np.maximum.accumulate(index * renewed, axis=0)
 
+        def limbs(spell: Array) -> Array:
+            return spell[:, :, LIMB_ROOTS] if self.whole_limbs else spell
+
         def during(spell: Array, share: float) -> Array:
             return (rng.random(spell.size) < share)[spell][..., None]
 
@@ -95,9 +108,13 @@ class SensorErrors:
         seen += error(spells(bodies, 0), self.body_jitter_m / 2, self.body_jitter_m)
         wrong, jump = spells(each, self.wrong_s), spells(bodies, self.jump_s)
         misplaced = error(wrong, self.wrong_m, self.wrong_range_m, self.wrong_bias_m)
-        seen += during(wrong, self.wrong_share) * misplaced
+        seen += during(limbs(wrong), self.wrong_share) * misplaced
+        if self.wild_share:
+            seen += during(wrong, self.wild_share) * error(wrong, 0.3, 3.0)
+        if self.stuck_share:
+            seen = np.where(during(wrong, self.stuck_share), seen.reshape(-1, 3)[wrong], seen)
         seen += during(jump, self.jump_share) * error(jump, self.jump_m / 10, self.jump_m)
-        lost = during(spells(each, self.lost_s), self.lost_share)
+        lost = during(limbs(spells(each, self.lost_s)), self.lost_share)
         lost |= during(spells(bodies, self.dropout_s), self.dropout_share)
         lost[:, :, list(self.never_seen)] = True
         return np.where(lost, np.float32("nan"), seen)

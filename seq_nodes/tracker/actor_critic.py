@@ -6,6 +6,7 @@ need not estimate that gradient from sampled moves. The critics learn by TD(lamb
 """
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,8 +14,8 @@ from torch import Tensor, nn
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.episodes import Episodes
-from seq_nodes.tracker.network import CONSTANTS, MEMORY, State
-from seq_nodes.tracker.rollout import begin, follow
+from seq_nodes.tracker.network import CONSTANTS, MEMORY, State, step
+from seq_nodes.tracker.rollout import Policy, begin, follow
 
 HORIZON = 12
 DISCOUNT = 0.9
@@ -64,25 +65,29 @@ class ActorCritic:
     """A policy in training, with its critics and optimiser."""
 
     def __init__(self, weights: Mapping[str, Array], rng: np.random.Generator) -> None:
-        self._learned = {name: _parameter(array) for name, array in weights.items()}
-        self._all = self._learned | {name: torch.tensor(a) for name, a in CONSTANTS.items()}
+        self.learned = {name: _parameter(array) for name, array in weights.items()}
+        self._all = self.learned | {name: torch.tensor(a) for name, a in CONSTANTS.items()}
+        self.policy: Policy = partial(step, torch, self._all)
         self.critics = Critics(rng)
-        self._actors = torch.optim.Adam(self._learned.values(), betas=(0.9, 0.99), fused=True)
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.Adam(self.learned.values(), betas=(0.9, 0.99), fused=True)
+        ]
         self._critics = torch.optim.Adam(self.critics.parameters(), 3e-3, fused=True)
 
     @property
     def weights(self) -> dict[str, Array]:
-        return {name: tensor.detach().numpy().copy() for name, tensor in self._learned.items()}
+        return {name: tensor.detach().numpy().copy() for name, tensor in self.learned.items()}
 
     def learn(self, episodes: Episodes, rate: float, *, imitate: bool = False) -> float:
         """One gradient step for every HORIZON frames. Returns the mean reward."""
-        self._actors.param_groups[0]["lr"] = rate
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
         start, earned = begin(torch, episodes.joints[0]), []
         for first in range(0, len(episodes.dt), HORIZON):
             window = Episodes(
                 *(a if a is None else torch.tensor(a[first : first + HORIZON]) for a in episodes)
             )
-            frames = list(follow(torch, self._all, start, window.joints, window.dt))
+            frames = list(follow(torch, self.policy, start, window.joints, window.dt))
             earned.append(self._update(window, frames, imitate))
             position, state = frames[-1]
             start = position.detach(), State(*(part.detach() for part in state))
@@ -115,13 +120,14 @@ class ActorCritic:
             gain = gain + 0.4 * closeness(pose + self._all["rest"] - body, 0.06).mean()
             gain = gain + 0.1 * closeness(position[:, 2] - window.body[:, 2].mean(1), 0.05).mean()
 
-        self._actors.zero_grad()
-        self._critics.zero_grad()
-        (-gain).backward(inputs=list(self._learned.values()))
+        optimisers = [*self.optimisers, self._critics]
+        for optimiser in optimisers:
+            optimiser.zero_grad()
+        (-gain).backward(inputs=list(self.learned.values()))
         critic_loss.backward()
-        if nn.utils.clip_grad_norm_(self._learned.values(), 1.0).isfinite():
-            self._actors.step()
-            self._critics.step()
+        if nn.utils.clip_grad_norm_(self.learned.values(), 1.0).isfinite():
+            for optimiser in optimisers:
+                optimiser.step()
         return reward.mean().item()
 
 

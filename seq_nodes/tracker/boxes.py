@@ -19,7 +19,7 @@ _ANKLE_M, _CROWN_M = 0.08, 0.12
 
 
 def boxes(
-    people: People, shown: Array, unseen_s: Array, offset: Array | float, margin_m: float
+    people: People, shown: Array, unseen_s: Array, offset: Array, margin_m: float
 ) -> tuple[Array, Array]:
     """The tracks, and the body heights, of the columns `shown`."""
     state = people.state
@@ -28,7 +28,7 @@ def boxes(
     variance = np.exp(2 * state.spread)
     variance = variance[0] + (variance[1] + unseen_s**2 / 4) * unseen_s**2
     table = np.empty((len(TRACK_DTYPE), len(people)), np.float32)
-    table[:2] = people.position[:2] + state.velocity * unseen_s + offset
+    table[:2] = people.position[:2] + offset
     table[2] = people.position[2] + low[2] - _ANKLE_M
     table[3].view(np.uint32)[:] = people.id
     table[4:6] = state.velocity

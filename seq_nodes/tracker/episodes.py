@@ -1,17 +1,19 @@
 """Sequences of one person's skeletons with the positions that a policy should give for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seq_nodes.simulation.sensor_errors import OTHER_SIDE, SensorErrors
 from seq_nodes.streams import Array
+from seq_nodes.tracker.network import FIRST_STEP_S
 
 CLIP_RATE_HZ = 30
-FRAMES = 72
-_PEOPLE_PER_SENSOR = 2
-_LONGEST_GAP_S = 1.2
+FRAMES = 96
+_PEOPLE_PER_SENSOR = 4
+LONGEST_GAP_S = 1.2
 
 
 class Episodes(NamedTuple):
@@ -29,6 +31,23 @@ class Episodes(NamedTuple):
     """[frame, episode] how far the target is to be believed, from 0 to 1."""
     body: Any = None
     """[frame, 3, 13, episode] the true joints, which only a simulation knows."""
+
+    @property
+    def size(self) -> int:
+        return self.dt.shape[1]
+
+    @property
+    def lengths(self) -> Array:
+        """[episode] frames before the padding."""
+        return (self.weight > 0).sum(axis=0)
+
+    def pick(self, which: Any) -> "Episodes":
+        return Episodes(*(part if part is None else part[..., which] for part in self))
+
+
+def join(batches: Sequence[Episodes]) -> Episodes:
+    parts = zip(*batches, strict=True)
+    return Episodes(*(None if part[0] is None else np.concatenate(part, -1) for part in parts))
 
 
 def simulate(
@@ -48,10 +67,10 @@ def simulate(
         )
         bearing, range_m = rng.uniform(0, 2 * np.pi), 3 * 15 ** rng.random()
         place = np.array([range_m * np.cos(bearing), range_m * np.sin(bearing), rng.uniform(0, 4)])
-        seen = SensorErrors(**{**vars(sensor), "dropout_share": 0}).apply(body, t, place, rng)
+        seen = replace(sensor, dropout_share=0).apply(body, t, place, rng)
         empty = np.isnan(seen).all(axis=(2, 3))
         seen[empty] = body[empty]
-        dt = np.diff(t, prepend=t[0] - 0.1)[:, None].repeat(len(group), axis=1)
+        dt = np.diff(t, prepend=t[0] - FIRST_STEP_S)[:, None].repeat(len(group), axis=1)
         parts.append((seen, dt, body, velocity))
     seen, dt, body, velocity = (
         np.concatenate(part, axis=1).astype(np.float32) for part in zip(*parts, strict=True)
@@ -67,7 +86,7 @@ def _sightings(sensor: SensorErrors, rng: np.random.Generator) -> Array:
     steps = period * (1 + rng.uniform(-1, 1, FRAMES) * rng.choice([0, 0.1, 0.5]))
     gaps = rng.random(FRAMES) < sensor.dropout_share * period / max(sensor.dropout_s, period)
     steps += gaps * period * np.ceil(rng.exponential(sensor.dropout_s, FRAMES) / period)
-    return np.minimum(steps, _LONGEST_GAP_S).cumsum()
+    return np.minimum(steps, LONGEST_GAP_S).cumsum()
 
 
 def _perform(clip: Array, t: Array, rng: np.random.Generator) -> tuple[Array, Array]:

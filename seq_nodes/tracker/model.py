@@ -57,6 +57,9 @@ class TrackerModel:
             return paper.step(self.weights, self.scene, state, offsets, seen, dt)
         return network.step(np, self.parameters, state, offsets, seen, dt)
 
-    def box_offset(self, state: State) -> Array | float:
-        """From a person's position to the centre of the box, [2, person]."""
-        return state.memory[:2] if self.scene else 0.0
+    def box_offset(self, state: State, unseen_s: Array | float) -> Array:
+        """From where a person was last seen to the centre of the box, [2, person].
+
+        The default policy's box coasts, and the paper's holds still.
+        """
+        return state.memory[:2] if self.scene else state.velocity * unseen_s

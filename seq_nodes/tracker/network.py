@@ -20,24 +20,13 @@ STEPS = 7
 MEMORY = 64
 MAX_SPEED_M_S = 12.0
 MAX_OFFSET_M = 4.0
+FIRST_STEP_S = 0.1
+"""Stands for the time since the last sighting, on the first."""
+SHORTEST_STEP_S = 0.004
 
 _JOINT_UNITS, _ACTOR_UNITS, _NOTES = 24, 24, 3
 _PARENTS = (1, 2, 8, 1, 2, 3, 4, 1, 7, 7, 8, 9, 10)
-_REST_HEIGHT_M = (
-    0.65,
-    0.45,
-    0.45,
-    0.17,
-    0.17,
-    -0.05,
-    -0.05,
-    -0.04,
-    -0.04,
-    -0.42,
-    -0.42,
-    -0.8,
-    -0.8,
-)
+_REST_HEIGHT_M = (0.65, *np.repeat([0.45, 0.17, -0.05, -0.04, -0.42, -0.8], 2))
 CONSTANTS = {
     "moves": np.array([MOVES, np.ones(5)], np.float32),
     "bones": np.eye(13, dtype=np.float32)[list(_PARENTS)],

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.network import STATE_SHAPES, State
+from seq_nodes.tracker.network import FIRST_STEP_S, STATE_SHAPES, State
 
 _ENDS = np.cumsum([math.prod(shape) for shape in STATE_SHAPES]).tolist()
 _PARTS = [
@@ -55,7 +55,7 @@ class People:
             position=position.astype(float),
             packed=np.zeros((_ENDS[-1], count), np.float32),
             born_s=np.full(count, now_s),
-            seen_s=np.full(count, now_s - 0.1),
+            seen_s=np.full(count, now_s - FIRST_STEP_S),
             sightings=np.zeros(count, int),
             id=np.zeros(count, int),
             source_id=np.full(count, -1),

@@ -1,12 +1,15 @@
 """Following one person a column through a batch of sequences, in NumPy or torch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.network import MAX_OFFSET_M, STATE_SHAPES, State, Tensor, step
+from seq_nodes.tracker.network import MAX_OFFSET_M, STATE_SHAPES, State, Tensor
+
+Policy = Callable[[State, Tensor, Tensor, Tensor], tuple[Tensor, State]]
+"""`network.step` with its weights."""
 
 
 def begin(xp: Any, joints: Any) -> tuple[Tensor, State]:
@@ -16,7 +19,7 @@ def begin(xp: Any, joints: Any) -> tuple[Tensor, State]:
 
 
 def follow(
-    xp: Any, w: Mapping[str, Tensor], start: tuple[Tensor, State], joints: Tensor, dt: Tensor
+    xp: Any, policy: Policy, start: tuple[Tensor, State], joints: Tensor, dt: Tensor
 ) -> Iterator[tuple[Tensor, State]]:
     """The position [3, episode] and state after each frame of `joints` [frame, 3, 13, episode]."""
     position, state = start
@@ -24,6 +27,6 @@ def follow(
     for frame, seen, elapsed in zip(xp.nan_to_num(joints), masks, dt, strict=True):
         position = xp.concatenate([position[:2] + state.velocity * elapsed, position[2:]])
         offsets = (frame - position[:, None]).clip(-MAX_OFFSET_M, MAX_OFFSET_M) * seen
-        move, state = step(xp, w, state, offsets, seen, elapsed)
+        move, state = policy(state, offsets, seen, elapsed)
         position = position + move
         yield position, state

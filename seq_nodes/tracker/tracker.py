@@ -1,14 +1,18 @@
 """Skeletons in, boxes out: the one path for nodes, files and benchmarks."""
 
+from functools import partial
+
 import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.streams import MAX_PEOPLE, NS, Array, Skeletons
 from seq_nodes.tracker.association import match, recognise
 from seq_nodes.tracker.boxes import boxes
+from seq_nodes.tracker.experience import Sightings
 from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.network import MAX_OFFSET_M
+from seq_nodes.tracker.network import MAX_OFFSET_M, SHORTEST_STEP_S
+from seq_nodes.tracker.online import OnlineLearning
 from seq_nodes.tracker.people import People, pack, unpack
 from seq_nodes.tracker.settings import TrackerSettings
 
@@ -21,6 +25,10 @@ _CANDIDATE_GAP_S = 0.2
 _TICK_S = 1e-3  # stamps are rounded, so a time of exactly some frames must not decide anything
 
 
+class StampError(InputError):
+    """A frame is late or repeated. The stream itself is sound."""
+
+
 class Tracker:
     """Follows everyone in a stream of skeletons. `settings` may be replaced between updates."""
 
@@ -30,13 +38,30 @@ class Tracker:
         settings: TrackerSettings | None = None,
         *,
         lockstep: bool = False,
+        seed: int = 0,
     ) -> None:
         """With `lockstep`, online learning runs inside `update`, and so is repeatable."""
-        self.settings = settings or TrackerSettings()
+        self.model = self._first_model = model or TrackerModel.load()
         self.heights: Array = np.empty(0, np.float32)
-        self.model = model or TrackerModel.load()
+        self.sightings = Sightings(0.0, np.empty(0, int), np.empty((3, 13, 0), np.float32))
+        self._start_learning = partial(OnlineLearning, lockstep=lockstep, seed=seed)
+        self._learning: OnlineLearning | None = None
         self._last_id = self._time_resets = 0
-        self._forget_people()
+        self.forget_people()
+        self.settings = settings or TrackerSettings()
+
+    @property
+    def settings(self) -> TrackerSettings:
+        return self._settings
+
+    @settings.setter
+    def settings(self, settings: TrackerSettings) -> None:
+        """Switching online learning off keeps what has been learnt."""
+        if not settings.online_learning:
+            self.close()
+        elif not self._learning:
+            self._learning = self._start_learning(self._first_model, self.model)
+        self._settings = settings
 
     def update(self, skeletons: Skeletons) -> Array:
         """One row of TRACK_DTYPE for each person at the frame's stamp."""
@@ -60,24 +85,34 @@ class Tracker:
             if source_ids is not None:
                 people.source_id[owners] = source_ids
         self._confirm_and_expire(period_s)
+        self.sightings = Sightings(now_s, people.id[owners], joints)
+        if self._learning:
+            self.model = self._learning.update(self.sightings)
 
         people = self._people
         unseen_s = now_s - people.seen_s
         shown = np.flatnonzero((people.id > 0) & (unseen_s < settings.coast_s + _TICK_S))
-        offset = self.model.box_offset(people.state)
+        offset = self.model.box_offset(people.state, unseen_s)
         tracks, self.heights = boxes(people, shown, unseen_s, offset, settings.box_margin_m)
         return tracks
 
     def reset(self, model: TrackerModel | None = None) -> None:
         """Forget everyone and all that was learnt online. Ids are still never reused."""
-        self.model = model or self.model
-        self._forget_people()
+        self.close()
+        self.model = self._first_model = model or self._first_model
+        self.forget_people()
+        self.settings = self.settings
 
-    def health(self) -> dict[str, str | int | float]:
-        return {"preset": self.model.preset, "time_resets": self._time_resets}
+    def health(self) -> dict[str, object]:
+        health = {"preset": self.model.preset, "time_resets": self._time_resets}
+        scene = {"trained_rate_hz": self.model.scene.rate_hz} if self.model.scene else {}
+        return {**health, **scene, **(self._learning.health() if self._learning else {})}
 
     def close(self) -> None:
         """End the learning process, if there is one."""
+        if self._learning:
+            self._learning.close()
+            self._learning = None
 
     def __enter__(self) -> "Tracker":
         return self
@@ -85,7 +120,8 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _forget_people(self) -> None:
+    def forget_people(self) -> None:
+        """Start on another stream, with the same policy."""
         self._people = People.at(np.empty((3, 0)), 0.0)
         self._stamp_ns: int | None = None
         self._frame_id = ""
@@ -99,10 +135,10 @@ class Tracker:
             moved = bool(skeletons.frame_id) and self._frame_id not in ("", skeletons.frame_id)
             if moved or not -REWIND_S <= period_s <= max(self.settings.remember_s, 2):
                 self._time_resets += period_s < 0
-                self._forget_people()
+                self.forget_people()
                 period_s = 0.0
             elif period_s <= 0:
-                raise InputError(
+                raise StampError(
                     "a skeleton frame is stamped no later than the one before; "
                     "send everyone in one message, stamped with the time of measurement"
                 )
@@ -114,7 +150,7 @@ class Tracker:
         """Let the policy place each person who was seen."""
         people = self._people
         state = unpack(people.packed.take(owners, axis=1))
-        dt = np.maximum(self._now_s - people.seen_s[owners], 0.004, dtype=np.float32)
+        dt = np.maximum(self._now_s - people.seen_s[owners], SHORTEST_STEP_S, dtype=np.float32)
         position = people.position.take(owners, axis=1)
         position[:2] += state.velocity * dt
         seen = joints[0] == joints[0]

@@ -46,12 +46,11 @@ class Worker:
         threading.Thread(target=self._read, args=[self._process.stdout], daemon=True).start()
 
     def send(self, request: object) -> None:
-        """Queue anything but None. The caller must not change it afterwards."""
-        self._requests.put(request)
+        self._requests.put(pickle.dumps(request))
 
     def replies(self) -> list[Any]:
         """What the job has yielded since the last call, ending in a Failure if it broke."""
-        return [self._replies.get() for _ in range(self._replies.qsize())]
+        return [pickle.loads(self._replies.get()) for _ in range(self._replies.qsize())]
 
     def close(self) -> None:
         self._process.kill()
@@ -68,10 +67,12 @@ class Worker:
         with pipe:
             _forward(pipe, self._replies)
         if code := self._process.wait():
-            self._replies.put(Failure(f"the learning process ended with code {code}"))
+            failure = Failure(f"the learning process ended with code {code}")
+            self._replies.put(pickle.dumps(failure))
 
 
 def _forward(pipe: IO[bytes], messages: "queue.SimpleQueue[Any]") -> None:
+    """Messages stay pickled on these threads: unpickling imports, which races with the job."""
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             messages.put(pickle.load(pipe))
@@ -91,7 +92,7 @@ def serve(job_name: str) -> None:
     def run() -> Iterator[Any]:
         try:
             job: Job = resolve_name(job_name)
-            yield from job(requests.get() for _ in itertools.count())
+            yield from job(pickle.loads(requests.get()) for _ in itertools.count())
         except ImportError as error:
             yield Failure(f"{error.name} is not installed for {sys.executable}")
         except (InputError, OSError) as error:
@@ -99,6 +100,6 @@ def serve(job_name: str) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     for reply in run():
-        pickle.dump(reply, replies)
+        pickle.dump(pickle.dumps(reply), replies)
         replies.flush()
     os._exit(0)

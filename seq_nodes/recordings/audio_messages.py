@@ -149,8 +149,8 @@ class AudioDecoder:
     def _identify(self, final: bool) -> None:
         held, settings = self._held, self.settings
         piece = held[-1][1]
-        while len(held) > 1 and (
-            abs(held[-1][0] - held[0][0]) > _HOLD_NS and len(held) > 3 or len(held) > _HOLD_MESSAGES
+        while len(held) > _HOLD_MESSAGES or (
+            len(held) > 3 and abs(held[-1][0] - held[0][0]) > _HOLD_NS
         ):
             del held[0]
         if piece.raw and len(held) <= 64:

@@ -63,6 +63,9 @@ class Bag:
                 self.counts[name] += topic.count
         self._check_complete()
 
+    def __str__(self) -> str:
+        return str(self.path)
+
     def __enter__(self) -> "Bag":
         return self
 

@@ -2,10 +2,12 @@
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 
 from seq_nodes.errors import InputError
+from seq_nodes.recordings.drops import SetupError
 from seq_nodes.streams import Array
 
 _SPAN_M = (0.05, 10.0)  # a skeleton whose longest side is in this range needs no closer look
@@ -21,10 +23,6 @@ _AXES_ADVICE = {
     "-x": "set mount_rpy_deg to [0, 90, 0]",
     "-z": "set mount_rpy_deg to [180, 0, 0]",
 }
-
-
-class SetupError(InputError):
-    """The settings do not suit the source as a whole, so dropping one message will not help."""
 
 
 class BodyCheck:
@@ -57,7 +55,7 @@ class BodyCheck:
         return keep
 
     def _plausible(self, joints: Array, sides: list[list[float]]) -> Array:
-        keep = ~np.isnan(joints[..., 0]).all(axis=1)
+        keep: Any = ~np.isnan(joints[..., 0]).all(axis=1)
         finding = ""
         for person, (x, y, z) in enumerate(sides):
             if keep[person] and not _SPAN_M[0] < x + y + z < _SPAN_M[1]:

@@ -80,7 +80,9 @@ def _dtype(fields: tuple[tuple[str, int, int], ...], step: int | None, big: bool
         }
         if step == 0:
             raise ValueError("points of no size")
-        return np.dtype(layout if step is None else {**layout, "itemsize": step})
+        if step is not None:
+            layout["itemsize"] = step
+        return np.dtype(layout)
     except (KeyError, ValueError, OverflowError, TypeError) as error:
         raise InputError(
             "a cloud's fields are repeated, of an unknown type or outside point_step;"

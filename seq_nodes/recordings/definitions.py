@@ -51,7 +51,8 @@ YOLO = {
 }
 VISION = {
     "ObjectHypothesis": "string class_id; float64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis; geometry_msgs/PoseWithCovariance pose",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis;"
+    " geometry_msgs/PoseWithCovariance pose",
     "BoundingBox3D": "geometry_msgs/Pose center; geometry_msgs/Vector3 size",
     "Detection3D": f"{_HEADER}; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id",
     "Detection3DArray": f"{_HEADER}; Detection3D[] detections",

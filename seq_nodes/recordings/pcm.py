@@ -70,7 +70,7 @@ def mono(values: Array, channels: int, channel: int) -> Array:
         frames, channels = frames[:, channel : channel + 1], 1
     if kind == "f" and not np.abs(frames).max(initial=0) < _MAX_FLOAT:
         raise InputError("samples are NaN, infinite or far beyond 1; scale floats to -1..1")
-    samples = frames.astype(np.float32)
+    samples: Array = frames.astype(np.float32)
     samples = samples.ravel() if channels == 1 else samples @ np.full(channels, 1 / channels, "f4")
     if kind != "f":
         samples *= 2.0 ** (1 - 8 * values.itemsize)

@@ -38,7 +38,8 @@ def known_types(type_name: str) -> Iterator[Typestore]:
     package = type_name.partition("/")[0]
     for distro in (Stores.ROS2_HUMBLE, Stores.ROS2_FOXY, Stores.LATEST):  # some types grew
         for messages in PACKAGES.get(package, ({},)):
-            store, types = get_typestore(distro), {}
+            store = get_typestore(distro)
+            types: dict[str, Any] = {}
             for name, fields in messages.items():
                 types |= get_types_from_msg(fields.replace("; ", "\n"), f"{package}/msg/{name}")
             store.register(types)

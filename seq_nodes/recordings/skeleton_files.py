@@ -114,7 +114,7 @@ def _npz_frames(
             if people.size
             else np.empty((len(stamps), 0, 13, 3), "f4")
         )
-        present = ~np.isnan(people).all(axis=(2, 3))
+        present = (~np.isnan(people)).sum(axis=(2, 3)) > 0
         for seconds, joints, here in zip(stamps, people, present, strict=True):
             yield Sighting(joints[here], None, _stamp_ns(seconds))
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.body_check import BodyCheck, SetupError
+from seq_nodes.recordings.body_check import BodyCheck
 from seq_nodes.recordings.clouds import CLOUD_TYPE
+from seq_nodes.recordings.drops import SetupError
 from seq_nodes.recordings.joint_layouts import LAYOUTS, LayoutChoice
 from seq_nodes.recordings.skeleton_sources import Sighting, sighting_of
 from seq_nodes.recordings.transforms import TransformTree, mounting_matrix

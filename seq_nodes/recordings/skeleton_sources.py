@@ -64,7 +64,7 @@ def from_rows(points: Array, people: Array, joints: Array, layout: Layout) -> tu
 
 
 def _cloud(cloud: Array, layouts: LayoutChoice, least: float) -> tuple[Array, Array | None]:
-    count, names = len(cloud), cloud.dtype.fields or {}
+    count, names = len(cloud), cloud.dtype.names or ()
     if count == 0:
         return from_blocks(np.empty((0, 3), np.float32), layouts.for_blocks(0)), None
     _check_count(count, _MAX_JOINTS, "joints")

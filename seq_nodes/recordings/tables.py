@@ -1,13 +1,11 @@
 """The tables that users bring (labels and true paths) and those that the verbs write."""
 
-import array
 import csv
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
@@ -40,25 +38,14 @@ def holds_paths(path: Path) -> bool:
     return has_columns(path, _PATHS)
 
 
-def read_truth(path: Path) -> Array:
-    """[row, 4] of t, id, x, y in time order. Ids that are names get numbers."""
-    values = array.array("d")
+def read_places(path: Path) -> Iterator[tuple[float, int, float, float]]:
+    """Rows of t, id, x, y. Ids that are names get numbers; a time with nobody has NaN."""
     numbers: dict[str, int] = {}
     for row in read_rows(path, _PATHS, _PERSON):
-        if row.cells["x"] or row.cells["y"]:
-            person = identity(row.cells["id"], numbers)
-            values.extend((row.number("t"), person, row.number("x"), row.number("y")))
-    if not values:
-        raise InputError(f"{path} has no positions; add rows of t, id, x, y")
-    truth = np.frombuffer(values).reshape(-1, 4)
-    truth = truth[np.lexsort((truth[:, 1], truth[:, 0]))]
-    same = np.diff(truth, axis=0) == 0
-    if (clash := same[:, :2].all(axis=1) & ~same.all(axis=1)).any():
-        raise InputError(
-            f"{path} puts one person in two places at t = {truth[clash.argmax(), 0]:g};"
-            " give each person their own id"
-        )
-    return truth[np.r_[True, ~same.all(axis=1)]]
+        x, y = row.number_or_nan("x"), row.number_or_nan("y")
+        if not (math.isnan(x) and math.isnan(y)):
+            x, y = row.number("x"), row.number("y")
+        yield row.number("t"), identity(row.cells["id"], numbers), x, y
 
 
 def identity(text: str, numbers: dict[str, int]) -> int:

@@ -13,6 +13,7 @@ from seq_nodes.recordings.skeleton_messages import SKELETON_TYPES
 _TYPES = {"skeletons": SKELETON_TYPES, "audio": AUDIO_TYPES}
 _LOOK_AHEAD = 200
 _MIN_AUDIO_VALUES = 64
+_MUTE = "/acoustic_novelty_node/mute"
 _OWN_MARKERS = ("skeleton_tracker_node/markers", "acoustic_novelty_node/markers")
 
 
@@ -36,9 +37,26 @@ def choose_topic(bag: Bag, kind: str, wanted: str = "") -> str:
     if candidates:
         problem = f"has no {kind} on {wanted}" if wanted else f"has several topics with {kind}"
         raise InputError(f"{bag.path} {problem}; name one of these topics: {', '.join(candidates)}")
+    raise InputError(f"{bag.path} has no topic with {kind}; record one. It holds {listing(bag)}")
+
+
+def listing(bag: Bag) -> str:
+    """A bag's topics, in words."""
     held = [f"{name} ({bag.counts[name]} x {bag.topics[name]})" for name in sorted(bag.topics)]
-    listing = ", ".join(held[:20]) + ", ..." * (len(held) > 20) or "no topics"
-    raise InputError(f"{bag.path} has no topic with {kind}; record one. It holds {listing}")
+    return ", ".join(held[:20]) + ", ..." * (len(held) > 20) or "no topics"
+
+
+def mute_topic(bag: Bag, audio_topic: str) -> str | None:
+    """The mute topic of the detector that listened to `audio_topic`."""
+    mutes = {
+        name.removesuffix(_MUTE): name
+        for name, kind in bag.topics.items()
+        if name.endswith(_MUTE) and kind == "std_msgs/msg/Bool"
+    }
+    around = [namespace for namespace in mutes if audio_topic.startswith(f"{namespace}/")]
+    if not around and len(mutes) == 1 and len(candidate_topics(bag, "audio")) == 1:
+        around = list(mutes)
+    return mutes[max(around, key=len)] if around else None
 
 
 def first_messages(bag: Bag, name: str, count: int = 1) -> list[Any]:

@@ -1,0 +1,1 @@
+"""Running the models over recordings, scoring them beside baselines, and reporting."""

@@ -1,0 +1,90 @@
+"""CLEAR-MOT and IDF1 by motmetrics, a stretch at a time so that its log stays small."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import motmetrics
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+from seq_nodes.streams import Array
+
+_CURVE_STEPS = 100
+
+
+class ClearMot:
+    """Matches boxes to people within `match_m`, and adds up the outcomes."""
+
+    def __init__(self, match_m: float, success_m: float) -> None:
+        self.radii_m = np.linspace(0, match_m, _CURVE_STEPS + 1)
+        self._match_m, self._success_m = match_m, success_m
+        self._totals: Counter[str] = Counter()
+        self._squares = 0.0
+        self._within = np.zeros(len(self.radii_m))
+        self._partners: dict[float, float] = {}
+        self._together: Counter[tuple[float, float]] = Counter()
+
+    def add(self, real: Sequence[Array], found: Sequence[Array]) -> tuple[Array, Array]:
+        """Frames of [row, 3] id, x, y. Returns each match's frame and its error in metres."""
+        log = motmetrics.MOTAccumulator()
+        # A new log first hears who was whose, in frames that are not counted.
+        known = sorted(self._partners.keys() & set(np.concatenate(real)[:, 0].tolist()))
+        for number, person in enumerate(known, -len(known)):
+            log.update([person], [self._partners[person]], [[0]], number)
+        for number, (people, boxes) in enumerate(zip(real, found, strict=True)):
+            squared = ((people[:, None, 1:] - boxes[:, 1:]) ** 2).sum(axis=2)
+            squared[squared > self._match_m**2] = np.nan
+            log.update(people[:, 0], boxes[:, 0], squared, number)
+
+        events = log.events.reset_index()
+        events = events[events["FrameId"] >= 0]
+        near = events[(events["Type"] == "RAW") & events["D"].notna()]
+        matches = events[events["Type"].isin(["MATCH", "SWITCH"])]
+        self._together.update(zip(near["OId"].tolist(), near["HId"].tolist(), strict=True))
+        self._partners.update(zip(matches["OId"].tolist(), matches["HId"].tolist(), strict=True))
+        errors = np.sqrt(matches["D"].to_numpy(float))
+        self._totals.update(events["Type"].value_counts().to_dict())
+        self._totals["success"] += int((errors <= self._success_m).sum())
+        self._squares += float(errors @ errors)
+        self._within += np.searchsorted(np.sort(errors), self.radii_m, "right")
+        return matches["FrameId"].to_numpy(int), errors
+
+    @property
+    def labelled(self) -> int:
+        """How many true positions were scored."""
+        return self._totals["MATCH"] + self._totals["SWITCH"] + self._totals["MISS"]
+
+    @property
+    def success_curve(self) -> Array:
+        """The percentage of true positions with a box within each of `radii_m`."""
+        return 100 * self._within / max(self.labelled, 1)
+
+    def measures(self) -> dict[str, float | None]:
+        totals, labelled = self._totals, self.labelled
+        matched = labelled - totals["MISS"]
+        faults = totals["MISS"] + totals["FP"] + totals["SWITCH"]
+        boxes = matched + totals["FP"]
+        return {
+            "rmse_cm": 100 * (self._squares / matched) ** 0.5 if matched else None,
+            "success_rate": 100 * totals["success"] / labelled if labelled else None,
+            "mota": 100 * (1 - faults / labelled) if labelled else None,
+            "idf1": 200 * self._identified() / (labelled + boxes) if labelled else None,
+            "switches": totals["SWITCH"],
+            "misses": totals["MISS"],
+            "false_boxes": totals["FP"],
+        }
+
+    def _identified(self) -> int:
+        """The most frames that one id a person can cover. motmetrics needs a dense matrix."""
+        if not self._together:
+            return 0
+        rows, columns = (
+            np.unique(ids, return_inverse=True)[1] for ids in zip(*self._together, strict=True)
+        )
+        people = np.arange(rows.max() + 1)
+        # Everyone may also stay without an id, and no weight may be zero.
+        weights = np.r_[list(self._together.values()), np.zeros(len(people))] + 1
+        places = np.r_[rows, people], np.r_[columns, columns.max() + 1 + people]
+        graph = coo_matrix((weights, places)).tocsr()
+        return int(graph[min_weight_full_bipartite_matching(graph, True)].sum()) - len(people)

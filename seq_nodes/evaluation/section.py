@@ -1,0 +1,65 @@
+"""One part of a report: several methods' measures on the people or the sounds of one recording."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+OURS = "seq_nodes"
+
+MEASURES = {
+    "rmse_cm": ("RMSE, cm", "Root mean square distance of the matched boxes from their people"),
+    "success_rate": ("Success, %", "True positions with a box within success_m; a miss fails"),
+    "mota": ("MOTA, %", "100, less misses, false boxes and switches per 100 true positions"),
+    "idf1": ("IDF1, %", "F1 of the boxes, when each person may have one id only"),
+    "switches": ("Switches", "Times that a person's id changed"),
+    "misses": ("Misses", "True positions without a box"),
+    "false_boxes": ("False boxes", "Boxes without a person"),
+    "ids": ("Ids", "Different ids given out"),
+    "median_track_s": ("Track, s", "Median time from an id's first box to its last"),
+    "jitter_cm": ("Jitter, cm", "RMS distance of a box from the line between its neighbours"),
+    "frame_f1": ("F1, %", "Harmonic mean of precision and recall"),
+    "frame_precision": ("Precision, %", "Time in events that is labelled, in frames of 10 ms"),
+    "frame_recall": ("Recall, %", "Labelled time that is in events, in frames of 10 ms"),
+    "event_recall": ("Found, %", "Labelled sounds that an event overlaps"),
+    "false_events": ("False events", "Events that overlap no label"),
+    "onset_error_s": ("Onset, s", "Median time from a sound's onset to that of its first event"),
+    "events": ("Events", "Events in all"),
+    "events_per_hour": ("An hour", "Events for each hour of sound"),
+    "novel_share": ("Novel, %", "Time in events"),
+}
+"""Each measure's heading and meaning."""
+
+Measures = dict[str, float | None]
+"""None where a measure has no value, as precision has none without events."""
+
+
+@dataclass
+class Section:
+    kind: str
+    """`people` or `sounds`."""
+    recording: str
+    about: dict[str, Any] = field(default_factory=dict)
+    """What was scored, and against what."""
+    methods: dict[str, Measures] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """Further rows, such as the events."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind.capitalize()} in {self.recording}"
+
+    def cells(self) -> list[list[str]]:
+        """The table of measures, with its headings."""
+        names = list(self.methods[OURS])
+        rows = [
+            [method, *(number_text(measures[name], name) for name in names)]
+            for method, measures in self.methods.items()
+        ]
+        return [["Method", *(MEASURES[name][0] for name in names)], *rows]
+
+
+def number_text(value: float | None, name: str) -> str:
+    if value is None:
+        return "-"
+    places = 0 if isinstance(value, int) else 2 if name.endswith("_s") else 1
+    return f"{round(value, places) + 0:.{places}f}"

@@ -1,0 +1,91 @@
+"""Where people really were, at any time between the labels."""
+
+import math
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.streams import MAX_PEOPLE, Array
+
+ROUNDING_S = 0.006
+"""A label this near to a frame belongs to it: spreadsheets round times to two places."""
+_MIN_GAP_S, _GAP_STEPS = 0.5, 2.5
+
+
+class TruePaths:
+    """Labels wait in a temporary database, which sorts any number of them in little memory."""
+
+    def __init__(self, source: str, rows: Iterable[Sequence[float]]) -> None:
+        """A row is t, id, x, y. One without a position only says that its time is labelled."""
+        self.source = source
+        self.first_s, self.last_s = math.inf, -math.inf
+        self.origin_s = 0.0
+        """The labels' time at the start of the recording, from which `at` counts."""
+        self._base = sqlite3.connect("")
+        try:
+            self._load(rows)
+        except BaseException:
+            self.close()
+            raise
+        early = self._rows("SELECT * FROM (SELECT * FROM place LIMIT 20000) ORDER BY id, t")
+        steps = np.diff(early[:, 0])[np.diff(early[:, 1]) == 0]
+        self._gap_s = max(_MIN_GAP_S, _GAP_STEPS * float(np.median(steps)) if len(steps) else 0)
+
+    def close(self) -> None:
+        self._base.close()
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        """The labelled stretch of the recording."""
+        return self.first_s - self.origin_s - ROUNDING_S, self.last_s - self.origin_s + ROUNDING_S
+
+    def at(self, times_s: Array) -> list[Array]:
+        """For each of the rising times, [person, 3] of id, x, y."""
+        times = times_s + self.origin_s
+        window = float(times[0] - self._gap_s), float(times[-1] + self._gap_s)
+        rows = self._rows("SELECT * FROM place WHERE t BETWEEN ? AND ? ORDER BY id, t", *window)
+        found = [np.empty((0, 4))]
+        for own in np.split(rows, np.flatnonzero(np.diff(rows[:, 1])) + 1) if len(rows) else ():
+            t, person, x, y = own.T
+            edges, after = np.r_[-np.inf, t, np.inf], np.searchsorted(t, times) + 1
+            since, until = times - edges[after - 1], edges[after] - times
+            here = (since + until <= self._gap_s) | (np.minimum(since, until) <= ROUNDING_S)
+            places = [np.interp(times[here], t, column) for column in (person, x, y)]
+            found.append(np.column_stack([np.flatnonzero(here), *places]))
+        rows = np.concatenate(found)
+        rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        return np.split(rows[:, 1:], np.searchsorted(rows[:, 0], np.arange(1, len(times))))
+
+    def _load(self, rows: Iterable[Sequence[float]]) -> None:
+        try:
+            self._base.execute(
+                "CREATE TABLE place (t, id, x, y, PRIMARY KEY (t, id, x, y)) WITHOUT ROWID"
+            )
+            self._base.executemany(
+                "INSERT OR IGNORE INTO place VALUES (?,?,?,?)", self._noted(rows)
+            )
+        except sqlite3.Error as error:
+            raise InputError(f"{self.source} cannot be sorted ({error}); check TMPDIR") from error
+        if self.first_s > self.last_s:
+            raise InputError(f"{self.source} has no positions; add rows of t, id, x, y")
+        for (t,) in self._base.execute("SELECT t FROM place GROUP BY t, id HAVING count(*) > 1"):
+            raise InputError(
+                f"{self.source} puts one person in two places at t = {t:.3f};"
+                " give each person their own id"
+            )
+        crowded = f"SELECT t FROM place GROUP BY t HAVING count(*) > {MAX_PEOPLE}"
+        for (t,) in self._base.execute(crowded):
+            raise InputError(
+                f"{self.source} has over {MAX_PEOPLE} people at t = {t:.3f}; check its times"
+            )
+
+    def _noted(self, rows: Iterable[Sequence[float]]) -> Iterator[Sequence[float]]:
+        for row in rows:
+            self.first_s, self.last_s = min(self.first_s, row[0]), max(self.last_s, row[0])
+            if not math.isnan(row[2]):
+                yield row
+
+    def _rows(self, query: str, *values: float) -> Array:
+        return np.array(self._base.execute(query, values).fetchall(), float).reshape(-1, 4)

@@ -12,7 +12,9 @@ def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> No
         for name, declaration in group.declarations().items():
             switch = isinstance(declaration.default, bool)
             allowed = "" if switch or declaration.allowed == "text" else f"{declaration.allowed}; "
-            text = f"{declaration.description} ({allowed}default {declaration.default_text or 'none'})"
+            text = (
+                f"{declaration.description} ({allowed}default {declaration.default_text or 'none'})"
+            )
             options: Any = {"default": argparse.SUPPRESS, "help": text.replace("%", "%%")}
             flag = "--" + name.replace("_", "-")
             if switch:

@@ -1,0 +1,21 @@
+"""`seq-nodes run`: the launch file's nodes and arguments, without `ros2 launch`."""
+
+import argparse
+
+from seq_nodes.cli.flags import add_settings
+from seq_nodes.errors import InputError
+from seq_nodes.ros.supervisor import supervise
+from seq_nodes.ros.system import GROUPS, plan
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_settings(parser, *GROUPS)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    system = plan(vars(arguments))
+    if system.settings.rviz:
+        raise InputError(
+            "RViz is started by `ros2 launch seq_nodes perception.launch.py rviz:=true`"
+        )
+    supervise(system)

@@ -1,0 +1,41 @@
+"""Entry points of the node executables. Signals are caught before anything slow is imported."""
+
+import os
+import signal
+import sys
+from pkgutil import resolve_name
+
+from seq_nodes.process import one_line_errors, use_one_thread
+
+NODES = {
+    "skeleton_tracker_node": "seq_nodes.ros.tracker_node:SkeletonTrackerNode",
+    "acoustic_novelty_node": "seq_nodes.ros.novelty_node:AcousticNoveltyNode",
+    "microphone_node": "seq_nodes.ros.microphone_node:MicrophoneNode",
+    "player_node": "seq_nodes.ros.player_node:PlayerNode",
+    "recorder_node": "seq_nodes.ros.recorder_node:RecorderNode",
+}
+
+
+def main(executable: str | None = None, parent: int | None = None) -> None:
+    """Run the node that the script is named after until it is done, signalled or orphaned."""
+    executable = executable or os.path.basename(sys.argv[0])
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+
+    def stopped() -> bool:
+        return bool(signals) or parent not in (None, os.getppid())
+
+    use_one_thread()
+    try:
+        with one_line_errors(executable):
+            from seq_nodes.ros.spinning import run
+
+            run(resolve_name(NODES[executable]), stopped)
+    finally:
+        for number in (signal.SIGINT, signal.SIGTERM):  # Python drops its handlers as it exits
+            signal.signal(number, signal.SIG_IGN)
+
+
+if __name__ == "__main__":
+    main(sys.argv.pop(1), parent=os.getppid())

@@ -1,0 +1,94 @@
+"""The settings of each node. Importing this needs no ROS."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from seq_nodes.novelty import DetectorSettings, SiteSettings
+from seq_nodes.recordings.audio_messages import AudioInput
+from seq_nodes.recordings.skeleton_messages import SkeletonInput
+from seq_nodes.settings import Settings, setting
+from seq_nodes.streams import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
+from seq_nodes.tracker import TrackerSettings
+
+
+@dataclass(frozen=True)
+class TrackerNodeSettings(Settings):
+    tracker_model: str = setting("", "Tracker model file; empty for the shipped model")
+    trail_s: float = setting(4.0, "Length of the trails in RViz", 0, 30, live=True)
+
+
+@dataclass(frozen=True)
+class NoveltyNodeSettings(Settings):
+    novelty_model: str = setting("", "Novelty model file; empty to learn the site")
+    display_frame: str = setting("map", "RViz's fixed frame, in which the listener is drawn")
+    display_position: tuple[float, ...] = setting(
+        (0.0, 0.0, 2.5), "Where the listener is drawn: x, y, z in metres", live=True
+    )
+
+
+@dataclass(frozen=True)
+class MicrophoneSettings(Settings):
+    microphone_device: str = setting("", "Part of the input device's name; empty for the default")
+    microphone_rate_hz: int = setting(
+        0, f"Sample rate, {MIN_RATE_HZ} or more; 0 for the device's own", 0, MAX_RATE_HZ
+    )
+    microphone_channels: int = setting(1, "Channels to capture", 1, MAX_CHANNELS)
+
+
+@dataclass(frozen=True)
+class PlayerSettings(Settings):
+    play: str = setting("", "Bags, skeleton files or audio files to play, separated by commas")
+    demo: bool = setting(False, "Play simulated walkers and a synthesized sound scene")
+    rate: float = setting(1.0, "Playback speed, as a multiple of real time", 0.01, 100)
+    loop: bool = setting(False, "Start again at the end")
+
+
+@dataclass(frozen=True)
+class PlayerWiring(Settings):
+    play_kinds: str = setting("skeletons,audio", "What to play, of `skeletons` and `audio`")
+    bag_skeleton_topic: str = setting("", "Skeleton topic in a bag; empty if it has only one")
+    bag_audio_topic: str = setting("", "Audio topic in a bag; empty if it has only one")
+    joint_layout: str = setting(SkeletonInput.joint_layout, "Joint order in skeleton files")
+    min_confidence: float = setting(
+        SkeletonInput.min_confidence, "Joints of a CSV file with a lower confidence are left out"
+    )
+    wait_for: str = setting(
+        "", "Subscriptions to await, as `topic@node` separated by commas; empty for any subscriber"
+    )
+
+
+@dataclass(frozen=True)
+class RecorderSettings(Settings):
+    record: str = setting("", "Folder of a new bag to record")
+    record_audio: bool = setting(False, "Store the raw audio in the bag too")
+    record_topics: str = setting("", "Further topics to record, separated by commas")
+
+
+PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
+    "skeleton_tracker_node": (TrackerNodeSettings, TrackerSettings, SkeletonInput),
+    "acoustic_novelty_node": (NoveltyNodeSettings, DetectorSettings, SiteSettings, AudioInput),
+    "microphone_node": (MicrophoneSettings,),
+    "player_node": (PlayerSettings, PlayerWiring),
+    "recorder_node": (RecorderSettings,),
+}
+
+
+SITE_MODEL = "site_model.npz"
+
+
+def node_folder(full_name: str) -> Path:
+    """Where the node of that name and namespace, and no other, keeps its models."""
+    home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
+    return home / "seq_nodes" / full_name.lstrip("/")
+
+
+def listed(text: str) -> list[str]:
+    """The items of a setting that is separated by commas."""
+    return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def played_paths(play: str) -> list[Path]:
+    """The paths in `play`. One that exists is taken whole, even with a comma in its name."""
+    names = [play] if play and os.path.exists(os.path.expanduser(play)) else listed(play)
+    return [Path(name).expanduser() for name in names]

@@ -1,0 +1,57 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NODES = ["skeleton_tracker", "acoustic_novelty", "microphone", "player", "recorder"]
+
+setup(
+    name="seq_nodes",
+    version="0.1.0",
+    description="People tracking from skeletons and acoustic novelty detection for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["seq_nodes*"]),
+    package_data={"": ["*.npz", "*.html", "*.jinja"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/seq_nodes"]),
+        ("share/seq_nodes", ["package.xml"]),
+        ("share/seq_nodes/launch", glob("launch/*.py")),
+        ("share/seq_nodes/config", glob("config/*")),
+    ],
+    install_requires=[
+        "av",
+        "charset-normalizer",
+        "jinja2",
+        "lap",
+        "lz4",
+        "matplotlib",
+        "mcap",
+        "motmetrics",
+        "numpy>=1.21",
+        "pyyaml",
+        "rosbags>=0.11",
+        "soundfile",
+        "soxr",
+        "tqdm",
+        "zstandard",
+    ],
+    extras_require={
+        "train": ["torch>=2.2"],
+        "microphone": ["pyaudio"],
+        "ros": [  # never over a sourced ROS 2
+            "ros-rclpy[fastrtps]==9.1.2",
+            "ros-diagnostic-msgs==5.5.1",
+            "ros-sensor-msgs==5.5.1",
+            "ros-std-srvs==5.5.1",
+            "ros-visualization-msgs==5.5.1",
+            "pointcloud2",
+        ],
+        "test": ["pytest", "hypothesis"],
+    },
+    entry_points={
+        "console_scripts": [
+            "seq-nodes = seq_nodes.cli.main:main",
+            *(f"{name}_node = seq_nodes.ros.main:main" for name in NODES),
+        ]
+    },
+)

@@ -1,0 +1,155 @@
+"""Real node processes, and a node of the test's own that talks to them over DDS."""
+
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from sensor_msgs.msg import PointCloud2
+from std_srvs.srv import Trigger
+
+from seq_nodes.recordings.clouds import read_cloud
+from seq_nodes.ros.clouds import audio_cloud, skeleton_cloud
+from seq_nodes.streams import NS
+
+TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"
+START_NS = 1_700_000_000 * NS
+PATIENCE_S = 45
+
+
+class Process:
+    """A child with its output in a file."""
+
+    def __init__(self, words, **options):
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
+        self.popen = subprocess.Popen(words, stdout=self._log, stderr=subprocess.STDOUT, **options)
+
+    @property
+    def output(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def wait(self):
+        return self.popen.wait(PATIENCE_S)
+
+    def stop(self, number=signal.SIGINT):
+        self.popen.send_signal(number)
+        return self.wait()
+
+
+class Graph:
+    """One namespace. `heard[topic]` lists the messages of each topic that is listened to."""
+
+    def __init__(self, namespace):
+        self.namespace = namespace
+        self.node = rclpy.create_node("probe", namespace=namespace)
+        self.heard = defaultdict(list)
+        self.processes = []
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self.listen("/diagnostics", DiagnosticArray, wait=False)
+
+    def close(self):
+        for process in self.processes:
+            if process.popen.poll() is None:
+                process.stop(signal.SIGTERM)
+            print(process.output)
+        self._executor.shutdown()
+        self.node.destroy_node()
+
+    def run(self, *words, **options):
+        self.processes.append(Process([sys.executable, *map(str, words)], **options))
+        return self.processes[-1]
+
+    def start(self, executable, *ros_words, popen=None, **parameters):
+        words = ["--ros-args", "-r", f"__ns:={self.namespace}", *ros_words]
+        for name, value in parameters.items():
+            words += ["-p", f"{name}:={json.dumps(value, default=str)}"]
+        return self.run("-m", "seq_nodes.ros.main", executable, *words, **popen or {})
+
+    def until(self, condition):
+        end = time.monotonic() + PATIENCE_S
+        while not (result := condition()):
+            assert time.monotonic() < end, "waited in vain"
+            self._executor.spin_once(timeout_sec=0.02)
+        return result
+
+    def spin(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    def listen(self, topic, kind=PointCloud2, qos=5000, wait=True):
+        self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
+        if wait:
+            self.until(lambda: self.node.count_publishers(self.node.resolve_topic_name(topic)))
+        return self.heard[topic]
+
+    def publisher(self, topic, kind=PointCloud2, qos=5000, subscribers=1):
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.until(lambda: publisher.get_subscription_count() >= subscribers)
+        self.spin(0.3)  # the other side matches a moment later
+        return publisher
+
+    def health(self, node, condition=lambda _: True):
+        """The node's next status that meets the condition, as one dictionary."""
+        arrays = self.heard["/diagnostics"]
+        arrays.clear()
+
+        def met():
+            statuses = [s for array in arrays for s in array.status]
+            own = [values_of(s) for s in statuses if s.name == f"{self.namespace}/{node}"]
+            return next(filter(condition, own), None)
+
+        return self.until(met)
+
+    def call(self, service, kind=Trigger, **fields):
+        client = self.node.create_client(kind, service)
+        self.until(client.service_is_ready)
+        future = client.call_async(kind.Request(**fields))
+        self.until(future.done)
+        self.node.destroy_client(client)
+        return future.result()
+
+    def set(self, node, **values):
+        wanted = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        service = f"{node}/set_parameters_atomically"
+        return self.call(service, SetParametersAtomically, parameters=wanted).result
+
+    def get(self, node, name):
+        return self.call(f"{node}/get_parameters", GetParameters, names=[name]).values[0]
+
+    def send(self, publisher, messages, replies):
+        """Publish, at most 100 messages ahead of `replies`, which gets about one for each."""
+        before = len(replies)
+        for count, message in enumerate(messages):
+            self.until(lambda count=count: len(replies) - before > count - 100)
+            publisher.publish(message)
+
+
+def values_of(status):
+    level = int.from_bytes(status.level, "big")
+    return {"level": level, "message": status.message} | {v.key: v.value for v in status.values}
+
+
+def rows(clouds):
+    return np.concatenate([read_cloud(cloud) for cloud in clouds])
+
+
+def skeleton_messages(t, joints, start_ns=START_NS):
+    for time_s, frame in zip(t, joints, strict=True):
+        yield skeleton_cloud(frame.reshape(-1, 13, 3), start_ns + round(time_s * NS), "map")
+
+
+def audio_messages(samples, start_ns=START_NS, rate_hz=16_000, size=512):
+    for at in range(0, len(samples), size):
+        chunk = samples[at : at + size]
+        yield audio_cloud(chunk.reshape(len(chunk), -1), rate_hz, start_ns + at * NS // rate_hz)

@@ -1,0 +1,43 @@
+import itertools
+import os
+from importlib.util import find_spec
+
+import pytest
+
+from seq_nodes.ros.loopback import private_graph
+
+collect_ignore_glob = [] if find_spec("rclpy") else ["*"]
+os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")
+NUMBERS = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def ros(tmp_path_factory):
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    os.environ["ROS_LOG_DIR"] = str(tmp_path_factory.mktemp("log"))
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    yield
+    rclpy.shutdown()
+
+
+@pytest.fixture
+def new_graph(ros, tmp_path, monkeypatch):
+    from live import Graph
+
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "ros_home"))
+    graphs = []
+
+    def make():
+        graphs.append(Graph(f"/test_{os.getpid()}_{next(NUMBERS)}"))
+        return graphs[-1]
+
+    yield make
+    for graph in graphs:
+        graph.close()
+
+
+@pytest.fixture
+def graph(new_graph):
+    return new_graph()

@@ -1,0 +1,242 @@
+import itertools
+import signal
+import subprocess
+import sys
+from array import array
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+import soxr
+from diagnostic_msgs.msg import DiagnosticArray
+from live import NOVELTY, START_NS, audio_messages, rows, values_of
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import PointCloud2, PointField
+from std_msgs.msg import Bool, Float32, Int16MultiArray
+from visualization_msgs.msg import MarkerArray
+
+from seq_nodes.cli.main import main
+from seq_nodes.ros.clouds import audio_cloud
+from seq_nodes.ros.system import DEMO_MODEL
+from seq_nodes.simulation.sounds import sound_scene
+from seq_nodes.streams import NS
+
+SCORES, EVENTS = f"{NOVELTY}/scores", f"{NOVELTY}/events"
+SCENE, LABELS = sound_scene(15, 3, seed=7)
+ROOM = sound_scene(15, 0, seed=8)[0]
+SIREN = (0.2 * np.sin(np.arange(32_000) * 0.7)).astype(np.float32)
+
+
+def connect(graph, kind=PointCloud2, novelty_model=DEMO_MODEL, **parameters):
+    node = graph.start(NOVELTY, novelty_model=novelty_model, **parameters)
+    graph.listen(SCORES)
+    graph.listen(EVENTS, DiagnosticArray)
+    return node, graph.publisher("audio", kind)
+
+
+def play(graph, publisher, messages):
+    """Publish in runs that the node's queue holds, and return its status after the last."""
+    health, messages = graph.health(NOVELTY), iter(messages)
+    sent = int(health["received"])
+    while True:
+        count = sum(publisher.publish(m) is None for m in itertools.islice(messages, 480))
+        if not count:
+            graph.spin(0.2)
+            return health
+        sent += count
+        health = graph.health(NOVELTY, lambda h, sent=sent: int(h["received"]) == sent)
+
+
+def events(graph, phase="end"):
+    found = [values_of(message.status[0]) for message in graph.heard[EVENTS]]
+    return [event for event in found if event["phase"] == phase]
+
+
+def spans(graph, start_ns=START_NS):
+    ends = [(int(e["onset_ns"]), int(e["offset_ns"])) for e in events(graph)]
+    return (np.array(ends).reshape(-1, 2) - start_ns) / NS
+
+
+def test_a_model_trained_on_a_real_scene_finds_its_real_sounds(graph, shared, tmp_path):
+    bench = [sys.executable, shared / "tools/audio_bench.py"]
+    subprocess.run([*bench, "make", tmp_path], check=True, capture_output=True)
+    scene, model = tmp_path / "office", tmp_path / "office.npz"
+    main(["train", "novelty", str(scene / "train.flac"), "--out", str(model)])
+    _, publisher = connect(graph, novelty_model=model)
+    samples = soundfile.read(scene / "loud.flac", dtype="float32")[0]
+    play(graph, publisher, audio_messages(samples, size=3200))
+
+    labels = np.genfromtxt(scene / "loud.csv", delimiter=",", names=True)
+    found = spans(graph)
+    overlap = (found[:, :1] < labels["offset_s"]) & (found[:, 1:] > labels["onset_s"])
+    print(f"{overlap.any(0).sum()} of {len(labels)} sounds, {(~overlap.any(1)).sum()} false events")
+    assert overlap.any(axis=0).mean() >= 0.9
+    assert (~overlap.any(axis=1)).sum() <= 3
+
+
+def test_the_node_and_the_verb_agree(graph, tmp_path):
+    soundfile.write(tmp_path / "scene.wav", SCENE, 16_000, "FLOAT")
+    files = ["--out", str(tmp_path / "events.csv"), "--scores", str(tmp_path / "scores.csv")]
+    main(["detect", str(tmp_path / "scene.wav"), "--model", str(DEMO_MODEL), *files])
+    offline = np.loadtxt(tmp_path / "events.csv", delimiter=",", skiprows=1)
+    offline_scores = np.loadtxt(tmp_path / "scores.csv", delimiter=",", skiprows=1)
+    _, publisher = connect(graph)
+    latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    active = graph.listen(f"{NOVELTY}/active", Bool, latched)
+    log_probs = graph.listen(f"{NOVELTY}/log_prob", Float32)
+    play(graph, publisher, audio_messages(SCENE))
+    graph.until(lambda: len(log_probs) == len(offline_scores))
+
+    np.testing.assert_allclose(spans(graph), offline[:, :2], atol=1e-4)
+    np.testing.assert_allclose(spans(graph), [label[:2] for label in LABELS], atol=0.25)
+    scores = rows(graph.heard[SCORES])
+    assert scores.dtype.names == ("time", "log_prob", "threshold", "novel")
+    np.testing.assert_allclose(scores["time"] - START_NS / NS, offline_scores[:, 0], atol=1e-4)
+    np.testing.assert_allclose(scores["log_prob"], offline_scores[:, 1], rtol=1e-3, atol=1e-2)
+    assert [message.data for message in log_probs] == scores["log_prob"].tolist()
+    assert [message.data for message in active] == [False] + [True, False] * 3
+    for onset, end in zip(events(graph, "onset"), events(graph), strict=True):
+        assert (onset["event_id"], onset["onset_ns"]) == (end["event_id"], end["onset_ns"])
+        assert float(end["min_log_prob"]) < float(end["threshold"])
+        assert (onset["end_reason"], end["end_reason"]) == ("", "quiet")
+    assert {message.status[0].name for message in graph.heard[EVENTS]} == {"acoustic_novelty"}
+
+
+def test_a_publisher_that_restarts_in_another_format_gives_the_same_events(graph):
+    _, publisher = connect(graph, sample_rate_hz=16_000)
+    stereo = (soxr.resample(SCENE, 16_000, 48_000) * 32767).astype(np.int16)[:, None].repeat(2, 1)
+    play(graph, publisher, audio_messages(stereo, rate_hz=48_000, size=1536))
+    np.testing.assert_allclose(spans(graph), [label[:2] for label in LABELS], atol=0.25)
+
+    graph.node.destroy_publisher(publisher)
+    graph.heard[EVENTS].clear()
+    publisher = graph.publisher("audio", Int16MultiArray)
+    for chunk in np.split((SCENE[:96_000] * 32767).astype(np.int16), 60):
+        publisher.publish(Int16MultiArray(data=array("h", chunk.tobytes())))
+        graph.spin(0.1)
+    assert graph.health(NOVELTY)["type"] == "std_msgs/msg/Int16MultiArray"
+    onset_s, offset_s = spans(graph)[0]
+    assert offset_s - onset_s == pytest.approx(LABELS[0][1] - LABELS[0][0], abs=0.3)
+
+
+def malformed(stamp_ns):
+    yield audio_cloud(np.full((512, 1), np.nan, np.float32), 16_000, stamp_ns)
+    yield audio_cloud(np.full((512, 1), np.inf, np.float32), 16_000, stamp_ns)
+    yield audio_cloud(np.ones((512, 1), np.int16), 7, stamp_ns)
+    yield audio_cloud(np.ones((4, 100), np.int16), 16_000, stamp_ns)
+    field = PointField(name="channel_0_at_16000_hz", datatype=PointField.INT16, count=1)
+    yield PointCloud2(fields=[field], height=1, width=512, point_step=2, data=array("B", bytes(9)))
+    yield PointCloud2(height=1, width=1, point_step=2, data=array("B", bytes(2)))
+
+
+def test_malformed_messages_are_counted_and_change_nothing(graph):
+    _, publisher = connect(graph)
+    play(graph, publisher, audio_messages(SCENE))
+    clean, clean_spans = rows(graph.heard[SCORES]), spans(graph)
+
+    def disturbed():  # the same again, as from a looping bag
+        for index, message in enumerate(audio_messages(SCENE)):
+            yield message
+            if index == 40:
+                yield from malformed(START_NS + 41 * 32_000_000)
+                yield audio_cloud(np.empty((0, 1), np.int16), 16_000, START_NS)
+
+    graph.heard[SCORES].clear()
+    graph.heard[EVENTS].clear()
+    assert play(graph, publisher, disturbed())["dropped"] == "6"
+    np.testing.assert_allclose(spans(graph), clean_spans, atol=0.05)
+    again = rows(graph.heard[SCORES])
+    np.testing.assert_allclose(again["time"], clean["time"], rtol=0, atol=1e-6)
+    assert np.isfinite(again["log_prob"]).all()
+
+
+def test_gaps_jumps_repeats_and_silence_are_no_events(graph):
+    _, publisher = connect(graph)
+    room = ROOM[:48_128]
+
+    def stream():
+        for start_s in (0, 3.5, 3600, -500):
+            for index, message in enumerate(audio_messages(room, START_NS + round(start_s * NS))):
+                yield from [message] * (2 if index == 50 else 1)
+        yield from audio_messages(np.zeros(80_000, np.float32), START_NS - 496_992_000_000)
+
+    health = play(graph, publisher, stream())
+    assert (health["level"], "silen" in health["message"]) == (2, True)
+    assert play(graph, publisher, audio_messages(room, START_NS - 491_992_000_000))["level"] < 2
+    assert graph.heard[EVENTS] == []
+    assert np.isfinite(rows(graph.heard[SCORES])["log_prob"]).all()
+
+
+def test_clipping_is_a_health_fault(graph):
+    _, publisher = connect(graph)
+    health = play(graph, publisher, audio_messages(np.clip(ROOM[:80_000] * 300, -1, 1)))
+    assert (health["level"], "clip" in health["message"]) == (2, True)
+
+
+def test_muted_sound_is_no_event(graph):
+    _, publisher = connect(graph)
+    mute = graph.publisher(f"{NOVELTY}/mute", Bool)
+    play(graph, publisher, audio_messages(ROOM[:48_000]))
+    mute.publish(Bool(data=True))
+    assert graph.health(NOVELTY, lambda h: h["state"] == "muted")
+    play(graph, publisher, audio_messages(SIREN, START_NS + 3 * NS))
+    mute.publish(Bool(data=False))
+    after = np.concatenate([SIREN[:3200], ROOM[:60_800], SIREN, ROOM[:32_000]])  # an echo first
+    play(graph, publisher, audio_messages(after, START_NS + 5 * NS))
+    np.testing.assert_allclose(spans(graph), [[9, 11]], atol=0.2)
+
+
+@pytest.mark.parametrize("reason", ["stall", "shutdown"])
+def test_an_open_event_is_ended_when_the_audio_or_the_node_stops(graph, reason):
+    node, publisher = connect(graph)
+    arrays = graph.listen(f"{NOVELTY}/markers", MarkerArray)
+    graph.spin(0.3)
+    for message in audio_messages(np.concatenate([ROOM[:48_000], SIREN])):
+        publisher.publish(message)
+    graph.until(lambda: events(graph, "onset"))
+    graph.until(lambda: any(m.text == "NOVEL SOUND" for a in arrays for m in a.markers))
+    if reason == "shutdown":
+        node.popen.send_signal(signal.SIGTERM)
+    assert [event["end_reason"] for event in graph.until(lambda: events(graph))] == [reason]
+    np.testing.assert_allclose(spans(graph), [[3, 5]], atol=0.2)
+
+
+def test_sensitivity_is_set_live(graph):
+    _, publisher = connect(graph)
+    play(graph, publisher, audio_messages(ROOM[:48_000]))
+    strict = rows(graph.heard[SCORES])["threshold"][-1]
+    assert not graph.set(NOVELTY, false_events_per_hour=0).successful
+    assert graph.set(NOVELTY, false_events_per_hour=300).successful
+    play(graph, publisher, audio_messages(ROOM[48_000:64_000], START_NS + 3 * NS))
+    assert rows(graph.heard[SCORES])["threshold"][-1] > strict
+
+
+def test_the_site_is_learnt_saved_and_loaded_again(graph, tmp_path):
+    node, publisher = connect(graph, novelty_model="", learning_s=20)
+    arrays = graph.listen(f"{NOVELTY}/markers", MarkerArray)
+    health = play(graph, publisher, audio_messages(ROOM[:160_000]))
+    assert health["state"] == "learning"
+    assert float(health["progress"]) == pytest.approx(0.5, abs=0.05)
+    assert any(m.text.startswith("learning") for a in arrays for m in a.markers)
+    play(graph, publisher, audio_messages(sound_scene(12, 0, seed=9)[0], START_NS + 10 * NS))
+    graph.health(NOVELTY, lambda h: h["state"] in ("warming_up", "listening"))
+    health = play(graph, publisher, audio_messages(SCENE, START_NS + 30 * NS))
+    onsets = [label[0] for label in LABELS]
+    np.testing.assert_allclose(spans(graph, START_NS + 30 * NS)[:, 0], onsets, atol=0.25)
+    assert (health["lost"], health["dropped"]) == ("0", "0")
+    process = psutil.Process(node.popen.pid)
+    assert not process.children()
+    assert "torch" not in "".join(part.path for part in process.memory_maps())
+    assert node.stop() == 0
+
+    stored = [path for path in (tmp_path / "ros_home").rglob("*") if path.is_file()]
+    assert stored == [tmp_path / f"ros_home/seq_nodes{graph.namespace}/{NOVELTY}/site_model.npz"]
+    learnt = stored[0].read_bytes()
+    graph.start(NOVELTY)
+    graph.health(NOVELTY, lambda h: h["received"] == "0" and h["type"])
+    graph.spin(0.5)
+    assert play(graph, publisher, audio_messages(ROOM))["state"] == "listening"
+    assert graph.call(f"{NOVELTY}/relearn").success
+    assert play(graph, publisher, audio_messages(ROOM, START_NS + 15 * NS))["state"] == "learning"
+    assert learnt in [path.read_bytes() for path in stored[0].parent.iterdir()]

@@ -1,0 +1,203 @@
+"""The nodes together: playing, recording, the demo, the doctor, and how they all end."""
+
+import json
+import resource
+import signal
+import time
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from live import NOVELTY, TRACKER, audio_messages, rows, skeleton_messages
+from sensor_msgs.msg import Imu, PointCloud2
+
+from seq_nodes.recordings.bag_reader import Bag
+from seq_nodes.recordings.clouds import stamp_of
+from seq_nodes.ros.system import DEMO_MODEL
+from seq_nodes.simulation.sounds import sound_scene
+from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.streams import NS
+
+T, JOINTS, _ = walking_scene(8, 2, seed=4)
+SCENE, LABELS = sound_scene(8, 2, seed=4)
+
+
+@pytest.fixture
+def files(tmp_path):
+    np.savez(tmp_path / "walk.npz", t=T, joints=JOINTS)
+    soundfile.write(tmp_path / "room.flac", SCENE, 16_000)
+    return f"{tmp_path / 'walk.npz'},{tmp_path / 'room.flac'}"
+
+
+def run(graph, *words):
+    return graph.run("-m", "seq_nodes", "run", "--namespace", graph.namespace, *words)
+
+
+def recorded(graph, folder, topic):
+    with Bag(folder) as bag:
+        return [message for *_, message in bag.messages([f"{graph.namespace}/{topic}"])]
+
+
+def test_files_are_played_and_recorded_and_the_bag_replays_to_the_same(graph, files, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    common = ["--novelty-model", DEMO_MODEL, "--rate", 4]
+    assert run(graph, "--play", files, "--record", first, "--record-audio", *common).wait() == 0
+    assert run(graph, "--play", first, "--record", second, *common).wait() == 0
+
+    assert len(recorded(graph, first, "skeletons")) == len(T)
+    assert len(rows(recorded(graph, first, "audio"))) == len(SCENE)
+    assert recorded(graph, second, "audio") == []  # not asked for
+    for topic in (f"{TRACKER}/tracks", f"{NOVELTY}/scores"):
+        before, after = (rows(recorded(graph, bag, topic)) for bag in (first, second))
+        assert len(before) > 200
+        np.testing.assert_array_equal(before, after)
+    assert len(recorded(graph, second, f"{NOVELTY}/events")) == 2 * len(LABELS)
+
+    before = (first / "metadata.yaml").read_bytes()
+    again = run(graph, "--play", files, "--record", first, *common)
+    assert (again.wait(), "exists already" in again.output) == (1, True)
+    assert (first / "metadata.yaml").read_bytes() == before
+
+
+def test_the_player_waits_for_a_subscriber_and_loops_forwards(graph, files):
+    graph.start("player_node", play=files.partition(",")[0], rate=20, loop=True)
+    assert graph.health("player_node")["state"].startswith("waiting for a subscriber")
+    clouds = graph.listen("skeletons")
+    graph.until(lambda: len(clouds) > len(T) + 1)
+    played = rows(clouds[: len(T)])["x"]
+    np.testing.assert_array_equal(played[np.isfinite(played)], JOINTS[np.isfinite(JOINTS)][::3])
+    steps_s = np.diff([stamp_of(cloud.header) for cloud in clouds[: len(T) + 1]]) / NS
+    np.testing.assert_allclose(steps_s, [*np.diff(T), 1], atol=1e-6)
+
+
+def test_the_demo_scores_what_the_nodes_published(graph, tmp_path):
+    demo = graph.run("-m", "seq_nodes", "demo", "--out", tmp_path, "--rate", 4)
+    assert demo.wait() == 0
+    assert str(tmp_path / "report.html") in demo.output
+    figures = json.loads((tmp_path / "report.json").read_text())
+    assert figures == {}
+
+
+def test_the_demo_takes_a_recording_of_ones_own(graph, files, tmp_path):
+    words = [*files.split(","), "--novelty-model", DEMO_MODEL, "--rate", 4]
+    assert graph.run("-m", "seq_nodes", "demo", *words, "--out", tmp_path / "out").wait() == 0
+    with Bag(tmp_path / "out/bag") as bag:
+        assert bag.counts[f"/{TRACKER}/tracks"] == len(T)
+        assert bag.counts[f"/{NOVELTY}/events"] == 2 * len(LABELS)
+        assert "/audio" not in bag.topics
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_system(graph, tmp_path, number):
+    system = run(graph, "--demo", "--online-learning", "--record", tmp_path / "bag")
+    tracks = graph.listen(f"{TRACKER}/tracks")
+    graph.until(lambda: len(tracks) > 20)
+    children = psutil.Process(system.popen.pid).children(recursive=True)
+    assert len(children) >= 4
+    system.popen.send_signal(number)
+    time.sleep(0.02)
+    assert system.stop(number) == (-number if number == signal.SIGKILL else 0)
+    graph.until(lambda: not psutil.wait_procs(children, 0.1)[1] or all(map(zombie, children)))
+    assert "Traceback" not in system.output
+    assert (tmp_path / "bag/metadata.yaml").exists()
+    assert len(recorded(graph, tmp_path / "bag", f"{TRACKER}/tracks")) > 20
+
+
+def zombie(process):
+    return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("executable", [TRACKER, NOVELTY])
+def test_a_signal_at_any_moment_ends_a_node_cleanly(graph, executable):
+    for delay_s, number in ((0.0, signal.SIGINT), (0.3, signal.SIGTERM), (1.0, signal.SIGINT)):
+        node = graph.start(executable)
+        graph.until(lambda node=node: catches(node.popen.pid, signal.SIGTERM))
+        time.sleep(delay_s)
+        node.popen.send_signal(number)
+        time.sleep(0.01)
+        assert node.stop(number) == 0
+        assert "Traceback" not in node.output
+
+
+def catches(pid, number):
+    """Whether Python has started far enough to have a handler for the signal."""
+    with open(f"/proc/{pid}/status") as status:
+        mask = next(line.split()[1] for line in status if line.startswith("SigCgt"))
+    return int(mask, 16) >> (number - 1) & 1
+
+
+def test_a_killed_recording_keeps_its_messages(graph, tmp_path):
+    recorder = graph.start("recorder_node", record=tmp_path / "bag", record_topics="imu")
+    skeletons, imu = graph.publisher("skeletons"), graph.publisher("imu", Imu)
+    imu.publish(Imu(orientation_covariance=[float(n) for n in range(9)]))
+    for message in skeleton_messages(T, JOINTS):
+        skeletons.publish(message)
+    graph.health("recorder_node", lambda h: int(h["written"]) > len(T))
+    graph.spin(1)
+    recorder.stop(signal.SIGKILL)
+    assert len(recorded(graph, tmp_path / "bag", "skeletons")) == len(T)
+    assert recorded(graph, tmp_path / "bag", "imu")[0].orientation_covariance[8] == 8
+
+
+def test_a_full_disk_is_reported_and_what_was_recorded_opens(graph, tmp_path):
+    recorder = graph.start("recorder_node", record=tmp_path / "bag")
+    publisher = graph.publisher("skeletons")
+    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
+    for message in skeleton_messages(T, JOINTS):
+        publisher.publish(message)
+    assert (
+        "cannot be written" in graph.health("recorder_node", lambda h: h["level"] == 2)["message"]
+    )
+    assert recorder.stop() == 0
+    kept = rows(recorded(graph, tmp_path / "bag", "skeletons"))["x"]
+    assert len(kept) > 26 * 30
+    np.testing.assert_array_equal(kept, JOINTS[..., 0].ravel()[: len(kept)])
+
+
+@pytest.mark.parametrize(
+    ("executable", "parameters", "reason"),
+    [
+        (TRACKER, {"tracker_model": DEMO_MODEL}, "this is a 'novelty' model"),
+        (TRACKER, {"gate_m": -1}, "gate_m must be a number from 0.05"),
+        (NOVELTY, {"novelty_model": "absent.npz"}, "no model at absent.npz"),
+        ("player_node", {"play": "absent.wav"}, "no file or bag at absent.wav"),
+    ],
+)
+def test_a_wrong_start_gets_one_line(graph, executable, parameters, reason):
+    node = graph.start(executable, **parameters)
+    assert node.wait() == 1
+    assert len(node.output.splitlines()) == 1
+    assert reason in node.output
+
+
+def test_an_argument_overrides_the_parameter_file(graph, tmp_path):
+    (tmp_path / "mine.yaml").write_text(
+        f"/**/{TRACKER}:\n  ros__parameters:\n    coast_s: 2\n    gate_m: 1.5\n    gait_m: 1\n"
+    )
+    system = run(graph, "--no-novelty", "--params-file", tmp_path / "mine.yaml", "--gate-m", 0.9)
+    assert graph.get(TRACKER, "coast_s").integer_value == 2
+    assert graph.get(TRACKER, "gate_m").double_value == 0.9
+    assert "there is no parameter gait_m; did you mean gate_m?" in system.output
+
+
+def test_the_doctor_reads_the_live_graph(graph):
+    bodies = graph.node.create_publisher(PointCloud2, "bodies", 10)
+    sound = graph.node.create_publisher(PointCloud2, "sound", 10)
+    doctor = graph.run("-m", "seq_nodes", "doctor", "--seconds", 4)
+    graph.until(lambda: bodies.get_subscription_count() and sound.get_subscription_count())
+    optical_mm = 1000 * (JOINTS + np.float32([6, 0, -1]))[..., [1, 2, 0]] * np.float32([-1, -1, 1])
+    for body, chunk in zip(
+        skeleton_messages(T[:60], optical_mm[:60]), audio_messages(SCENE), strict=False
+    ):
+        bodies.publish(body)
+        sound.publish(chunk)
+        graph.spin(0.03)
+    assert doctor.wait() == 0
+    assert "reliable, volatile" in doctor.output
+    assert doctor.output.splitlines()[-1].split()[4:] == [
+        "length_unit:=mm",
+        "sensor_axes:=optical",
+        f"skeleton_topic:={graph.namespace}/bodies",
+        f"audio_topic:={graph.namespace}/sound",
+    ]

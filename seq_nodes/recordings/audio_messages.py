@@ -109,7 +109,7 @@ class AudioDecoder:
         """The Sound may be empty. Raises InputError for a message that must be dropped."""
         try:
             piece = _piece_of(message)
-        except AttributeError as error:
+        except (AttributeError, TypeError) as error:
             raise InputError(f"this is no audio message ({error}); check the topic") from error
         check_size(piece.values.nbytes)
         if piece.rate_hz or not piece.values.size:

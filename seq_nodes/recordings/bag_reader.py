@@ -1,5 +1,6 @@
 """Reading a bag of any kind, trusting its storage files over its metadata.yaml."""
 
+import glob
 import heapq
 import logging
 import re
@@ -20,18 +21,21 @@ if TYPE_CHECKING:
     from seq_nodes.recordings.serialization import Codec
 
 _STORAGE_NAME = re.compile(r"[^.].*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
+_PART_ENDING = re.compile(r"(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active|-\w+)?$", re.IGNORECASE)
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _DAMAGE = (DamageError, struct.error, KeyError, UnicodeDecodeError, OverflowError, MemoryError)
 _log = logging.getLogger(__name__)
 
 
 def is_bag(path: Path) -> bool:
-    """Whether `path` is a bag's folder or one of its files. Several ROS 1 bags are not one bag."""
+    """Whether `path` is a bag's folder or one of its files, and no folder of several recordings."""
     if not path.is_dir():
         return path.name == "metadata.yaml" or bool(_STORAGE_NAME.fullmatch(path.name))
-    files = _storage_files(path)
-    stems = {re.sub(r"(_\d+)?\.\w+(\.zstd|\.active)?$", "", file.name) for file in files}
-    return (path / "metadata.yaml").is_file() or len(stems) == 1
+    if (path / "metadata.yaml").is_file():
+        return True
+    stems = {_PART_ENDING.sub("", file.name) for file in _storage_files(path)}
+    alone = all(_PART_ENDING.search(file.name) for file in path.glob("[!.]*"))
+    return len(stems) == 1 and (alone or any(path.glob(f"{glob.escape(path.name)}_0.*")))
 
 
 class Bag:

@@ -33,6 +33,7 @@ ZED = {
     " Skeleton3D skeleton_3d",
     "ObjectsStamped": f"{_HEADER}; Object[] objects",
 }
+ZED_WITH_CONFIDENCE = ZED | {"Object": ZED["Object"] + "; float32[70] skeleton_keypoint_confidence"}
 YOLO = {
     "Point2D": "float64 x; float64 y",
     "Vector2": "float64 x; float64 y",
@@ -60,7 +61,7 @@ VISION = {
 
 PACKAGES = {
     "audio_common_msgs": (AUDIO_COMMON, PORTAUDIO_COMMON),  # two projects use this one name
-    "zed_msgs": (ZED,),
+    "zed_msgs": (ZED, ZED_WITH_CONFIDENCE),
     "zed_interfaces": (ZED,),
     "yolo_msgs": (YOLO,),
     "yolov8_msgs": (YOLO,),

@@ -2,8 +2,10 @@
 
 import shutil
 import sqlite3
+import struct
+from collections import deque
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from seq_nodes.recordings.storage import DamageError, Record, Topic
@@ -23,6 +25,11 @@ class SqliteStorage:
             self._uri = (scratch / path.name).resolve().as_uri()
         self.topics: dict[str, Topic] = {}
         self._last_row = 2**63 - 1
+        with open(path, "rb") as header:
+            page_bytes, pages = struct.unpack(">16xH10xI", header.read(32))
+        page_bytes = 2**16 if page_bytes == 1 else page_bytes
+        if not logs and path.stat().st_size < pages * page_bytes:
+            self.cut_off, self._last_row = True, self._last_whole_row(page_bytes)
         definitions = {}
         if any(self._rows("SELECT 1 FROM sqlite_master WHERE name = 'message_definitions'")):
             columns = "topic_type, CAST(encoded_message_definition AS TEXT)"
@@ -47,22 +54,18 @@ class SqliteStorage:
 
     def _count(self) -> list[tuple[int, int]]:
         query = "SELECT topic_id, count(*) FROM messages NOT INDEXED WHERE id <= ? GROUP BY 1"
-        try:
-            return list(self._rows(query, self._last_row))
-        except DamageError:
-            self.cut_off, self._last_row = True, self._last_whole_row()
         return list(self._rows(query, self._last_row))
 
-    def _last_whole_row(self) -> int:
-        """How far a file that lacks pages can be read."""
-        last = 0
-        try:
-            for row, _ in self._rows("SELECT id, data FROM messages NOT INDEXED ORDER BY id"):
-                last = row
-        except DamageError:
-            if not last:
-                raise
-        return last - 1
+    def _last_whole_row(self, page_bytes: int) -> int:
+        """How far a file that lacks pages can be read. SQLite fills a torn page with zeros."""
+        latest: deque[tuple[int, int]] = deque([(0, 0)], maxlen=page_bytes)
+        with suppress(DamageError):
+            for row, data in self._rows("SELECT id, CAST(data AS BLOB) FROM messages NOT INDEXED"):
+                if row <= latest[-1][0]:
+                    break
+                latest.append((row, latest[-1][1] + len(data or b"")))
+        safe_bytes = latest[-1][1] - 2 * page_bytes
+        return max((row for row, total in latest if total <= safe_bytes), default=0)
 
     def _rows(self, query: str, *values: object) -> Iterator[tuple]:
         try:

@@ -1,0 +1,248 @@
+"""The verb, from files and bags to the table, the JSON file and the page."""
+
+import base64
+import io
+import json
+import re
+import subprocess
+import sys
+from importlib.resources import files
+
+import numpy as np
+import pytest
+import soundfile
+from recordings import messages as m
+
+from seq_nodes.cli.main import main
+from seq_nodes.simulation.sounds import sound_scene
+from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.streams import NS
+
+MODEL = files("seq_nodes.simulation") / "sound_scene_model.npz"
+T, JOINTS, TRUTH = walking_scene(4, 2, seed=3)
+SAMPLES, LABELS = sound_scene(14, events=2, seed=2)
+MARKUP = '<script>alert("$x_$")</script>&amp;\x1b[2J'
+
+
+@pytest.fixture
+def evaluate(tmp_path, monkeypatch):
+    """Runs the verb in `tmp_path`, which holds a walk and a room with their labels."""
+    monkeypatch.chdir(tmp_path)
+    np.savez("walk.npz", t=T, joints=JOINTS)
+    np.savetxt("walk.csv", TRUTH, "%.4f,%d,%.4f,%.4f", header="t,id,x,y", comments="")
+    soundfile.write("room.wav", SAMPLES, 16000, "FLOAT")
+    (tmp_path / "room.txt").write_text("".join(f"{a}\t{b}\t{name}\n" for a, b, name in LABELS))
+
+    def run(*words):
+        main(["evaluate", *map(str, words), "--json", "out.json"])
+        return json.loads((tmp_path / "out.json").read_text())
+
+    return run
+
+
+def ours(report, number=0):
+    return report["sections"][number]["methods"]["seq_nodes"]
+
+
+def stamp(time_s):
+    return m.START_NS + round(time_s * NS)
+
+
+def people(namespace="", frame="map"):
+    """Skeletons, truth, and recorded boxes that are 5 cm off."""
+    for t, joints in zip(T, JOINTS, strict=True):
+        _, ids, x, y = TRUTH[TRUTH[:, 0] == t].T
+        for topic, message in {
+            "skeletons": m.plain_cloud(joints, stamp(t)),
+            "truth/people": m.cloud(m.table(id=ids.astype("u4"), x=x, y=y), stamp(t)),
+            "skeleton_tracker_node/tracks": m.cloud(
+                m.table(x=x + 0.03, y=y - 0.04, id=ids.astype("u4") + 1), stamp(t), frame
+            ),
+        }.items():
+            yield f"{namespace}/{topic}", stamp(t), message
+
+
+def audio():
+    for start in range(0, len(SAMPLES), 8000):
+        at = stamp(start / 16000)
+        yield "/audio", at, m.audio_cloud(SAMPLES[start : start + 8000], at)
+
+
+def event(number, phase, onset_s, offset_s):
+    times = {"onset_ns": stamp(onset_s), "offset_ns": stamp(offset_s)}
+    scores = {"min_log_prob": -90, "mean_log_prob": -80, "threshold": -50}
+    message = m.status(event_id=number, phase=phase, **times, **scores, end_reason="quiet")
+    return "/acoustic_novelty_node/events", stamp(offset_s), message
+
+
+def recorded_sounds():
+    """Ten seconds. The label is 2 to 4 s; events are 3 to 4 s, and from 9 s until the crash."""
+    times = np.arange(1000) / 100
+    log_prob = np.where((times >= 3) & (times < 4) | (times >= 9), -90, -10).astype("f4")
+    rows = m.table(time=m.START_NS / NS + times, log_prob=log_prob, threshold=0 * log_prob - 50)
+    for second, some in enumerate(np.split(rows, 10)):
+        yield "/acoustic_novelty_node/scores", stamp(second), m.cloud(some, stamp(second))
+    yield from (event(1, "onset", 3, 3.1), event(1, "end", 3, 4), event(2, "onset", 9, 9.1))
+    yield "/truth/sounds", stamp(2), m.status(onset_ns=stamp(2), offset_ns=stamp(4), label="knock")
+
+
+def test_files_with_labels_give_the_table_the_json_and_a_self_contained_page(
+    evaluate, tmp_path, capsys
+):
+    (tmp_path / "room.wav").rename(name := tmp_path / "<img src=x>.wav")
+    spans = [*(label[:2] for label in LABELS), (0.5, 0.6)]
+    (tmp_path / "room.txt").write_text("".join(f"{a}\t{b}\t{MARKUP}\n" for a, b in spans))
+    labels = ["--labels", "room.txt", "walk.csv"]
+    report = evaluate(
+        "walk.npz", name, *labels, "--model", MODEL, "--report", "r.html", "--embed-audio"
+    )
+    walk, room = report["sections"]
+    assert ours(report)["idf1"] > 90
+    assert ours(report)["rmse_cm"] < walk["methods"]["joint mean"]["rmse_cm"] < 15
+    assert ours(report, 1)["frame_f1"] > 80
+    assert room["methods"]["loudness"]["frame_f1"] > 50
+    assert [label["found"] for label in room["tables"]["labels"]] == [False, True, True]
+    assert [event["labels"] for event in room["tables"]["events"]] == [[MARKUP]] * 2
+    used = report["settings"]["false_events_per_hour"]
+    assert {"false_events_per_hour": used, **ours(report, 1)} in room["tables"]["sensitivity"]
+    assert re.search(rf"seq_nodes +{ours(report)['rmse_cm']:.1f} ", capsys.readouterr().out)
+
+    page = (tmp_path / "r.html").read_text()
+    assert page.count("&lt;script&gt;alert") == 3
+    assert not re.search("<script|<img src=x|\x1b|href=|url\\(", page)
+    sources = re.findall(r'src="([^,]*),([^"]*)"', page)
+    assert [kind for kind, _ in sources] == ["data:image/png;base64"] * 4 + [
+        "data:audio/flac;base64"
+    ] * 2
+    clip, _ = soundfile.read(io.BytesIO(base64.b64decode(sources[-1][1])))
+    start = round(100 * (room["tables"]["events"][-1]["onset_s"] - 0.5)) * 160
+    likeness = [
+        np.corrcoef(clip[:12000], SAMPLES[start + shift :][:12000])[0, 1] for shift in (0, 160)
+    ]
+    assert max(likeness) > 0.999
+
+
+def test_without_labels_it_still_reports_and_embeds_no_audio(evaluate, tmp_path):
+    report = evaluate(
+        "walk.npz", "room.wav", "--novelty-model", MODEL, "--no-baselines", "--report", "r.html"
+    )
+    assert ours(report).keys() == {"ids", "median_track_s", "jitter_cm"}
+    assert (ours(report)["ids"], ours(report, 1)["events"]) == (2, 2)
+    assert [list(section["methods"]) for section in report["sections"]] == [["seq_nodes"]] * 2
+    assert "<audio" not in (tmp_path / "r.html").read_text()
+
+
+def test_a_bag_with_truth_topics_scores_as_the_files_do(evaluate, tmp_path):
+    truth = [
+        ("/truth/sounds", 0, m.status(onset_ns=stamp(a), offset_ns=stamp(b), label=name))
+        for a, b, name in LABELS
+    ]
+    m.write_bag(tmp_path / "bag", [*people(), *audio(), *truth])
+    model = ["--model", MODEL, "--no-baselines"]
+    from_files = evaluate("walk.npz", "room.wav", *model, "--labels", "walk.csv", "room.txt")
+    for labels in ([], ["--labels", "walk.csv", "room.txt"]):
+        from_bag = evaluate("bag", *model, *labels)
+        for number in (0, 1):
+            assert ours(from_bag, number) == pytest.approx(ours(from_files, number), abs=0.02)
+
+
+def test_recorded_results_are_scored_without_raw_audio_or_a_model(evaluate, tmp_path):
+    m.write_bag(tmp_path / "bag", [*people(), *recorded_sounds()])
+    main(["evaluate", "bag", "--recorded", "--report", "pages/report.html"])
+    report = json.loads((tmp_path / "pages/report.json").read_text())
+    walk, room = report["sections"]
+    assert (ours(report)["rmse_cm"], ours(report)["mota"]) == (pytest.approx(5, abs=1e-3), 100)
+    assert walk["methods"]["Kalman filter"]["idf1"] > 90
+    expected = {"frame_f1": 50, "frame_precision": 50, "frame_recall": 50, "event_recall": 100}
+    expected |= {"false_events": 1, "onset_error_s": 1, "events": 2, "novel_share": 20}
+    assert ours(report, 1) == pytest.approx(expected | {"events_per_hour": 720}, rel=1e-3)
+    strictest = room["tables"]["sensitivity"][0]
+    assert strictest == pytest.approx(
+        {"threshold": -90, "frame_precision": 50, "frame_recall": 50}, abs=1
+    )
+    assert "no raw audio" in room["notes"][0]
+    assert (tmp_path / "pages/report.html").read_text().count("<img") == 4
+    assert "add --recorded" in evaluate("bag", "--no-baselines")["notes"][0]
+
+
+def test_baselines_are_left_out_where_the_node_worked_in_another_frame(evaluate, tmp_path):
+    m.write_bag(tmp_path / "bag", people(frame="room"))
+    (section,) = evaluate("bag", "--recorded")["sections"]
+    assert list(section["methods"]) == ["seq_nodes"]
+    assert "give the node's mount and frame settings" in section["notes"][0]
+
+
+def test_robots_are_chosen_by_namespace(evaluate, tmp_path):
+    m.write_bag(tmp_path / "bag", [*people("/a"), *list(people("/b"))[:90]])
+    with pytest.raises(SystemExit, match=r"/a/skeleton.*, /b/skeleton.*--namespace"):
+        evaluate("bag", "--recorded")
+    (section,) = evaluate("bag", "--recorded", "--namespace", "b")["sections"]
+    assert (section["about"]["frames"], section["about"]["truth"]) == (30, "/b/truth/people")
+    assert section["methods"]["joint mean"]["ids"] == 2
+
+
+def test_muted_sound_is_no_event(evaluate, tmp_path):
+    onset_s, offset_s, _ = LABELS[0]
+    mutes = [
+        ("/acoustic_novelty_node/mute", stamp(time_s), m.make("std_msgs/msg/Bool", data=muted))
+        for time_s, muted in ((onset_s - 0.6, True), (offset_s + 0.1, False))
+    ]
+    m.write_bag(tmp_path / "bag", [*audio(), *mutes])
+    (section,) = evaluate("bag", "--model", MODEL, "--normal", "room.wav")["sections"]
+    onsets = [event["onset_s"] for event in section["tables"]["events"]]
+    assert onsets == pytest.approx([LABELS[1][0]], abs=0.1)
+    assert section["about"]["baselines_fitted_to"] == "14 s of the normal recordings"
+
+
+def test_labels_go_with_the_recording_of_their_name(evaluate):
+    np.savez("other.npz", t=T, joints=JOINTS)
+    report = evaluate(".", "--labels", "walk.csv", "--no-baselines")
+    truths = {section["recording"]: section["about"]["truth"] for section in report["sections"]}
+    assert truths == {"other.npz": None, "walk.npz": "walk.csv"}
+    assert "room.wav needs a model" in report["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("nothing.npz", "no file or bag at nothing.npz"),
+        ("room.wav", "needs a model"),
+        ("walk.npz --recorded", "holds no tracks"),
+        ("walk.npz --recorded --gate-m 1", "--gate-m has no effect"),
+        ("walk.npz walk.csv", "give it after --labels"),
+        ("walk.npz --labels room.txt", "room.txt labels no audio"),
+        ("walk.npz --labels late.csv", r"late.csv runs from t = 100.00.*on its clock"),
+        ("walk.npz --labels walk.csv walk.csv", "unclear which recording"),
+        (f"room.wav --model {MODEL} --labels late.txt", "give labels in seconds"),
+        ("walk.npz --model walk.npz", "not a seq_nodes model"),
+        (f"walk.npz --tracker-model {MODEL}", "give a tracker model"),
+        ("walk.npz --labels walk.csv --report walk.csv", "is an input"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_the_outputs_alone(words, message, evaluate, tmp_path):
+    (tmp_path / "late.csv").write_text("t,x,y\n100,0,0\n101,0,0\n")
+    (tmp_path / "late.txt").write_text("4000\t5000\n")
+    (tmp_path / "out.json").write_text("earlier")
+    with pytest.raises(SystemExit, match=message):
+        evaluate(*words.split(), "--no-baselines")
+    assert (tmp_path / "out.json").read_text() == "earlier"
+
+
+def test_labels_in_another_unit_are_remarked_on(evaluate):
+    np.savetxt("walk.csv", TRUTH[:60] * [1, 1, 100, 100], delimiter=",", header="t,id,x,y")
+    report = evaluate("walk.npz", "--labels", "walk.csv", "--no-baselines")
+    span, unit = report["sections"][0]["notes"]
+    assert ("both cover" in span, "in metres" in unit, ours(report)["rmse_cm"]) == (
+        True,
+        True,
+        None,
+    )
+
+
+def test_it_agrees_with_the_tracking_benchmark(evaluate, shared):
+    main(["track", "walk.npz", "--out", "tracks.csv"])
+    tool = [sys.executable, shared / "tools/skeleton_bench.py", "score", "walk.csv", "tracks.csv"]
+    expected = json.loads(subprocess.check_output(tool))
+    expected["success_rate"] = expected.pop("within_10cm")
+    measures = ours(evaluate("walk.npz", "--labels", "walk.csv", "--no-baselines"))
+    assert {name: measures[name] for name in expected} == pytest.approx(expected, abs=0.02)

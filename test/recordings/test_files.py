@@ -1,0 +1,233 @@
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from recordings import messages as m
+
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.inputs import file_sightings, read_skeletons
+from seq_nodes.recordings.skeleton_messages import SkeletonInput
+from seq_nodes.recordings.tables import (
+    Label,
+    read_labels,
+    read_places,
+    seconds_text,
+    text_cell,
+)
+from seq_nodes.streams import JOINT_NAMES, NS
+
+MOTION = m.walk(3)[0].round(3)
+TIMES = np.array([0, 0.25, 0.5])
+ROWS = [
+    f"{t},{person},{name},{x:.3f},{y:.3f},{z:.3f}"
+    for t, frame in zip(TIMES, MOTION, strict=True)
+    for person, body in enumerate(frame)
+    for name, (x, y, z) in zip(JOINT_NAMES, body, strict=True)
+]
+HEADER = "t,person,joint,x,y,z"
+TABLES = {
+    "skeletons": "\n".join([HEADER, *ROWS, ""]),
+    "places": "t,id,x,y\n0.5,1,1.25,-2.5\n1.5,2,3.5,4.75\n",
+    "labels": "onset_s,offset_s,label\n0.5,1.25,Tür\n61.5,62.75,glass\n",
+}
+
+
+def check_motion(path, **settings):
+    frames = list(read_skeletons(path, SkeletonInput(**settings)))
+    assert [(s.stamp_ns, s.frame_id) for s in frames] == [(t * NS, "map") for t in TIMES]
+    np.testing.assert_allclose([seen.joints for seen in frames], MOTION, atol=1e-6)
+
+
+def check(kind, path):
+    if kind == "skeletons":
+        check_motion(path)
+    elif kind == "places":
+        assert list(read_places(path)) == [(0.5, 1, 1.25, -2.5), (1.5, 2, 3.5, 4.75)]
+    else:
+        assert read_labels(path) == [(0.5, 1.25, "Tür"), (61.5, 62.75, "glass")]
+
+
+def by_line(change):
+    return lambda text: "".join(change(line) + "\n" for line in text.splitlines()).encode()
+
+
+def heading(change):
+    return lambda text: (change(text[: text.index("\n")]) + text[text.index("\n") :]).encode()
+
+
+SAVED = {
+    "clean": str.encode,
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16 with tabs": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "windows": lambda text: text.encode("cp1252"),
+    "old mac": lambda text: text.replace("\n", "\r").encode(),
+    "decimal commas": lambda text: text.replace(",", ";").replace(".", ",").encode(),
+    "quoted": by_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "padded": by_line(lambda line: line.replace(",", " , ") + ",,"),
+    "empty rows": by_line(lambda line: line + "\n,,,\n"),
+    "empty first column": by_line(lambda line: "," + line),
+    "columns reversed": by_line(lambda line: ",".join(line.split(",")[::-1])),
+    "title": heading(lambda line: "Hall, Monday\n\n" + line),
+    "capitals": heading(str.upper),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_table_as_spreadsheets_save_it(kind, form, tmp_path):
+    (tmp_path / "table.CSV").write_bytes(SAVED[form](TABLES[kind]))
+    check(kind, tmp_path / "table.CSV")
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("places", "Time (ms),Person,X [cm],y_mm\n500,1.0,125,-2500\n1500,2,350,4750\n"),
+        ("labels", "Start,End,Class\n1:01.5,0:01:02.75,glass\n0.5,1.25,Tür\n"),
+        ("labels", "0.500000\t1.250000\tTür\n\\\t100.0\t900.0\n61,500000\t62,750000\tglass\n"),
+    ],
+)
+def test_other_headings_units_and_audacity(kind, text, tmp_path):
+    (tmp_path / "table.txt").write_text(text, "utf-8")
+    check(kind, tmp_path / "table.txt")
+
+
+def test_labels_may_be_points_unnamed_or_absent(tmp_path):
+    path = tmp_path / "labels.txt"
+    path.write_text("2.0\t2.0\t\n3\t4\tdoor slams, twice\n")
+    assert read_labels(path) == [Label(2, 2), Label(3, 4, "door slams, twice")]
+    path.write_text("onset_s,offset_s\n")
+    assert read_labels(path) == []
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "words"),
+    [
+        (read_labels, "onset_s,offset_s\n3,2\n", "line 2: a label runs from 3 to 2"),
+        (read_labels, "onset_s,offset_s\n1,5,2,5\n", "line 2: there are 4 cells"),
+        (read_labels, 'onset_s,offset_s\n"1,234",2000\n', "two readings"),
+        (read_labels, "onset_s,offset_s\n1,inf\n", "offset is 'inf'"),
+        (read_labels, "onset (frames),offset (frames)\n1,2\n", "unknown unit"),
+        (read_labels, "when,what\n1,2\n", "no header row"),
+        (read_places, "t,x,y\n0,1,\n", "line 2: y is ''"),
+        (read_places, "t,x,x,y\n0,1,2,3\n", "repeated"),
+        (read_places, "PK\3\4\0\0", "not a text table"),
+        (read_places, "t,x,y\n" + "1" * 100_000, "not a text table"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_an_ambiguous_table_is_refused_with_its_line(read, text, words, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    with pytest.raises(InputError, match=words):
+        list(read(tmp_path / "table.csv"))
+
+
+@given(st.permutations(ROWS))
+def test_skeleton_rows_in_any_order(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "shuffled.csv"
+    path.write_text("\n".join([HEADER, *rows]))
+    check_motion(path)
+
+
+def test_skeleton_rows_by_number_in_another_layout(tmp_path):
+    rows = [
+        f"{t},{'ab'[person]},{joint},{x},{y},{z}"
+        for t, frame in zip(TIMES, MOTION, strict=True)
+        for person, body in enumerate(m.in_layout(frame, "body25"))
+        for joint, (x, y, z) in enumerate(body)
+    ]
+    (tmp_path / "walk.csv").write_text("\n".join([HEADER, *rows]))
+    check_motion(tmp_path / "walk.csv")
+
+
+def test_two_people_without_a_person_column_are_refused(tmp_path):
+    (tmp_path / "walk.csv").write_text(TABLES["skeletons"].replace("person", "remark"))
+    with pytest.raises(InputError, match=r"same joint twice.*person column"):
+        check_motion(tmp_path / "walk.csv")
+
+
+def test_the_forms_of_an_npz_file(tmp_path):
+    path, nobody = tmp_path / "walk.npz", np.full_like(MOTION[:, :1], np.nan)
+    coco = np.array([m.in_layout(frame, "coco17") for frame in MOTION])
+    for arrays in (
+        {"joints": np.concatenate([nobody, MOTION], axis=1)},
+        {"joints": np.asfortranarray(MOTION.astype(">f8"))},
+        {"joints": coco},
+        {"joints": MOTION[:, :, ::-1], "joint_names": JOINT_NAMES[::-1]},
+    ):
+        np.savez_compressed(path, t=TIMES, **arrays)
+        check_motion(path)
+    np.savez(path, t=TIMES, joints=(1000 * MOTION).round().astype(int))
+    check_motion(path, length_unit="mm")
+    raw = next(file_sightings(path, SkeletonInput(length_unit="mm")))
+    np.testing.assert_allclose(raw.joints, 1000 * MOTION[0], atol=0.01)
+    np.savez(path, t=TIMES, joints=MOTION[:, 0])
+    assert [len(seen.joints) for seen in read_skeletons(path, SkeletonInput())] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("arrays", "words"),
+    [
+        ({"time": TIMES, "joints": MOTION}, "lacks the arrays t and joints"),
+        ({"t": TIMES[:2], "joints": MOTION}, r"t is \[2\]"),
+        ({"t": TIMES * np.nan, "joints": MOTION}, "t finite"),
+        ({"t": TIMES + 1.7e18, "joints": MOTION}, "in seconds"),
+        ({"t": TIMES.astype(object), "joints": MOTION}, "pickled"),
+        ({"t": TIMES, "joints": MOTION[..., :2]}, "pixels"),
+        ({"t": TIMES, "joints": MOTION[:, :, :12]}, "12 joints; set joint_layout"),
+        ({"t": TIMES, "joints": MOTION * 1000}, "set length_unit to mm"),
+        ({"t": TIMES[:0], "joints": MOTION[:0]}, "no frames"),
+    ],
+)
+def test_a_wrong_npz_file_is_refused_by_name(arrays, words, tmp_path):
+    np.savez(tmp_path / "walk.npz", **arrays)
+    with pytest.raises(InputError, match=f"walk.npz.*{words}"):
+        check_motion(tmp_path / "walk.npz")
+
+
+def test_files_that_claim_gigabytes_are_refused_under_a_memory_cap(tmp_path):
+    shapes = {
+        "a": [(10**10,), (10**10, 13, 3)],
+        "b": [(1,), (1, 10**9, 13, 3)],
+        "c": [(1,), (1, 10**9, 3)],
+    }
+    for name, pair in shapes.items():
+        with zipfile.ZipFile(tmp_path / f"{name}.npz", "w") as archive:
+            for member, shape in zip(("t.npy", "joints.npy"), pair, strict=True):
+                with archive.open(member, "w") as file:
+                    about = {"descr": "<f8", "fortran_order": False, "shape": shape}
+                    np.lib.format.write_array_header_1_0(file, about)
+                    file.write(bytes(8))
+    with open(tmp_path / "d.csv", "wb") as file:
+        file.truncate(2**32)
+    program = """if True:
+        import pathlib, resource, sys
+        from seq_nodes.process import use_one_thread
+        use_one_thread()
+        from seq_nodes.recordings.inputs import InputError, SkeletonInput, read_skeletons
+        resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
+        for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+            try:
+                list(read_skeletons(path, SkeletonInput()))
+            except InputError as error:
+                print(error)
+        print(sorted({"scipy", "torch", "rosbags", "av", "matplotlib"} & set(sys.modules)))"""
+    lines = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
+    expected = ["too large", "over the limit", "joint_layout", "not a text table", "[]"]
+    assert [words in line for words, line in zip(expected, lines.splitlines(), strict=True)] == [
+        True
+    ] * 5
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-2", "@SUM(A1)", "\t=1", " =1"])
+def test_a_name_is_never_a_formula(text):
+    assert (text_cell(text), text_cell(f"a{text}")) == (f"'{text}", f"a{text}")
+
+
+def test_times_are_written_exactly():
+    stamps = [0, -1, 1_700_000_000_123_456_789, 2_500_000_000]
+    assert list(map(seconds_text, stamps)) == ["0.0", "-0.000000001", "1700000000.123456789", "2.5"]

@@ -14,7 +14,7 @@ from seq_nodes.evaluation.sounds import evaluate_sounds
 from seq_nodes.recordings.bag_reader import Bag, is_bag
 from seq_nodes.recordings.inputs import Recording
 from seq_nodes.recordings.recorded import own_topic
-from seq_nodes.recordings.skeleton_files import holds_skeletons
+from seq_nodes.recordings.skeleton_csv import holds_skeletons
 from seq_nodes.recordings.tables import holds_paths
 from seq_nodes.recordings.topics import listing
 

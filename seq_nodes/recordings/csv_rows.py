@@ -4,6 +4,7 @@ import csv
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,7 @@ _SCALES = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "cm": 1e-2, "mm": 1e-3, "min": 60
 )
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:\.\d*)?)")
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -73,7 +75,10 @@ class Row:
             return math.nan
         if not self.decimal_comma and _GROUPED.fullmatch(text):
             raise self.error(f"{column} is {text!r}, which has two readings; use a decimal point")
-        plain = text.lstrip("'").replace("\N{MINUS SIGN}", "-").replace(",", ".")
+        plain = unicodedata.normalize("NFKC", text).lstrip("'").replace("\N{MINUS SIGN}", "-")
+        if thousands := _THOUSANDS.fullmatch(plain):
+            plain = plain.replace(thousands[1], "")
+        plain = plain.replace(",", ".")
         if clock := _CLOCK.fullmatch(plain):
             return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
         try:
@@ -108,7 +113,7 @@ def read_rows(
         blank, needed = dict.fromkeys(columns, ""), max(places[name] for name in required) + 1
         try:
             for cells in reader:
-                if not "".join(cells).strip() or cells[0].startswith("#") or cells == header:
+                if not "".join(cells).strip() or _is_comment(cells) or cells == header:
                     continue
                 named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
                 row = Row(path, skipped + reader.line_num, blank | named, scales, separator != ",")
@@ -121,6 +126,11 @@ def read_rows(
             raise InputError(
                 f"{path}, line {skipped + reader.line_num}: {error}; mend the row"
             ) from error
+
+
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's #N/A or #VALUE! in the first column is none."""
+    return cells[0].startswith("#") and (cells[0][1:2] in ("", " ") or not any(cells[1:]))
 
 
 def _find_header(

@@ -11,8 +11,9 @@ from seq_nodes.recordings.audio_messages import AudioDecoder, AudioInput, info_t
 from seq_nodes.recordings.bag_reader import Bag, is_bag
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.pcm import Format, mono
-from seq_nodes.recordings.skeleton_files import csv_sightings, holds_skeletons, npz_sightings
+from seq_nodes.recordings.skeleton_csv import csv_sightings, holds_skeletons
 from seq_nodes.recordings.skeleton_messages import SkeletonDecoder, SkeletonInput
+from seq_nodes.recordings.skeleton_npz import npz_sightings
 from seq_nodes.recordings.skeleton_sources import Sighting
 from seq_nodes.recordings.topics import candidate_topics, choose_topic, mute_topic
 from seq_nodes.streams import NS, Array, Skeletons, Sound

@@ -1,6 +1,7 @@
 """Where other skeleton models keep our 13 joints."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 from seq_nodes.errors import InputError
@@ -42,7 +43,7 @@ _SPELLINGS = {"head": 0, "nose": 0} | {
 
 def joint_index(name: str) -> int | None:
     """Our index for a name such as `l_knee`, `Left Knee` or `KNEE_LEFT`; None for other joints."""
-    return _SPELLINGS.get(re.sub(r"[\W_]", "", name.lower()))
+    return _SPELLINGS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).lower()))
 
 
 class LayoutChoice:

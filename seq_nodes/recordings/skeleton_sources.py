@@ -11,7 +11,7 @@ from seq_nodes.recordings.clouds import read_cloud, stamp_of
 from seq_nodes.recordings.joint_layouts import LAYOUTS, NATIVE, Layout, LayoutChoice
 from seq_nodes.streams import MAX_PEOPLE, Array
 
-_MAX_JOINTS = MAX_PEOPLE * max(layout.size for layout in LAYOUTS.values())
+MAX_JOINTS = MAX_PEOPLE * max(layout.size for layout in LAYOUTS.values())
 _ZED_FORMATS = {0: "zed18", 1: "zed34", 2: "zed38"}
 _ZED_UNMEASURED = (2, 3)  # searching and terminated: the pose is the SDK's guess
 _MARKER_ADD, _MARKER_SPHERE = 0, 2
@@ -67,7 +67,7 @@ def _cloud(cloud: Array, layouts: LayoutChoice, least: float) -> tuple[Array, Ar
     count, names = len(cloud), cloud.dtype.names or ()
     if count == 0:
         return from_blocks(np.empty((0, 3), np.float32), layouts.for_blocks(0)), None
-    _check_count(count, _MAX_JOINTS, "joints")
+    _check_count(count, MAX_JOINTS, "joints")
     if not ("x" in names and "y" in names and "z" in names):
         raise InputError(
             f"a cloud has the fields {', '.join(names)}; skeletons need x, y and z in metres"
@@ -132,14 +132,14 @@ def _whole(cloud: Array, name: str) -> Array:
 
 
 def _poses(poses: Any, layouts: LayoutChoice) -> Array:
-    _check_count(len(poses), _MAX_JOINTS, "joints")
+    _check_count(len(poses), MAX_JOINTS, "joints")
     layout = layouts.for_blocks(len(poses))
     starts = range(0, len(poses), layout.size)
     return _points([poses[start + pick].position for start in starts for pick in layout.picks])
 
 
 def _multi_array(message: Any, layouts: LayoutChoice, least: float) -> Array:
-    _check_count(len(message.data) // 4, _MAX_JOINTS, "joints")
+    _check_count(len(message.data) // 4, MAX_JOINTS, "joints")
     values = np.array(message.data, np.float32)[message.layout.data_offset :]
     shape = [dimension.size for dimension in message.layout.dim]
     shaped = len(values) > 0 and len(shape) > 1 and shape[-1] <= 4
@@ -157,7 +157,7 @@ def _multi_array(message: Any, layouts: LayoutChoice, least: float) -> Array:
 
 
 def _azure(markers: Any) -> Sighting:
-    _check_count(len(markers), _MAX_JOINTS, "markers")
+    _check_count(len(markers), MAX_JOINTS, "markers")
     shown = [marker for marker in markers if marker.action == _MARKER_ADD]
     spheres = [marker for marker in shown if marker.type == _MARKER_SPHERE]
     people, joints = np.divmod(np.array([marker.id for marker in spheres], np.int64), 100)

@@ -1,6 +1,7 @@
 """The tables that users bring (labels and true paths) and those that the verbs write."""
 
 import csv
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from seq_nodes.errors import InputError
 from seq_nodes.recordings.csv_rows import Row, has_columns, lines_of, open_text, read_rows
 from seq_nodes.streams import NS, Array
 
+MAX_LABELS = 100_000
+MAX_SECONDS = 9e9
 TIME = {"t": ("time", "timestamp", "stamp", "seconds")}
 TRACK_COLUMNS = ("t", "id", "x", "y", "vx", "vy", "size_x", "size_y", "confidence")
 EVENT_COLUMNS = ("onset_s", "offset_s", "min_log_prob", "mean_log_prob")
@@ -59,31 +62,34 @@ def identity(text: str, numbers: dict[str, int]) -> int:
 def read_labels(path: Path) -> list[Label]:
     """From a CSV file with onset_s, offset_s and perhaps label, or an Audacity label track."""
     rows = read_rows(path, _SPANS, _NAME) if has_columns(path, _SPANS) else _audacity_rows(path)
-    labels = []
+    labels: list[Label] = []
     for row in rows:
         label = Label(row.number("onset"), row.number("offset"), row.cells["label"])
         if not 0 <= label.onset_s <= label.offset_s:
             raise row.error(f"a label runs from {label[0]:g} to {label[1]:g} s; correct the times")
+        if len(labels) == MAX_LABELS:
+            raise row.error(f"labels are over the limit of {MAX_LABELS}; give one row a sound")
         labels.append(label)
     return sorted(labels)
 
 
 def _audacity_rows(path: Path) -> Iterator[Row]:
-    scales = dict.fromkeys(_SPANS, 1.0)
     with open_text(path) as file:
-        for number, line in enumerate(lines_of(file, path), 1):
-            cells = line.strip().split(maxsplit=2)
-            if not cells or cells[0][0] in "\\#":  # a backslash begins a label's frequency range
-                continue
-            if len(cells) < 2 or not all(
-                cell[0].isdigit() and cell[-1].isdigit() for cell in cells[:2]
-            ):
-                raise InputError(
-                    f"{path}, line {number}: this is no Audacity label, and there is no header row;"
-                    " add one with onset_s, offset_s for sounds or t, id, x, y for people"
-                )
-            named = dict(zip(("onset", "offset", "label"), [*cells, ""], strict=False))
-            yield Row(path, number, named, scales, decimal_comma=True)
+        lines = [line.strip() for line in itertools.islice(lines_of(file, path), 3 * MAX_LABELS)]
+    if not any(lines):
+        raise InputError(f"{path} is empty; to say that no sound is novel, write onset_s,offset_s")
+    for number, line in enumerate(lines, 1):
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter="\t"))]
+        if not any(cells) or line.startswith(("\\", "# ")):  # a backslash begins a frequency range
+            continue
+        if not 2 <= len(cells) <= 3 or not all(cell[:1].isdigit() for cell in cells[:2]):
+            raise InputError(
+                f"{path}, line {number}: this is no Audacity label (start, end and text between"
+                " tabs), and there is no header row; add one with onset_s, offset_s for sounds or"
+                " t, id, x, y for people"
+            )
+        named = dict(zip(("onset", "offset", "label"), [*cells, ""], strict=False))
+        yield Row(path, number, named, dict.fromkeys(_SPANS, 1.0), decimal_comma=True)
 
 
 @contextmanager
@@ -100,6 +106,12 @@ def table_writer(
 def text_cell(text: str) -> str:
     """A user's text as a cell that a spreadsheet shows, and never runs as a formula."""
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def stamp_ns_of(seconds: float) -> int:
+    """In two parts, since a float of nanoseconds would be rounded at today's dates."""
+    whole = math.floor(seconds)
+    return whole * NS + round((seconds - whole) * NS)
 
 
 def seconds_text(stamp_ns: int) -> str:

@@ -87,6 +87,8 @@ def test_a_table_as_spreadsheets_save_it(kind, form, tmp_path):
     ("kind", "text"),
     [
         ("places", "Time (ms),Person,X [cm],y_mm\n500,1.0,125,-2500\n1500,2,350,4750\n"),
+        ("places", "# made today\nt_ms;id;x;y_mm\n500;1;1,25;-2.500,0\n1 500,0;2;3,5;4,750.0\n"),
+        ("labels", '"0.5"\t"1.25"\t"Tür"\n"61.5"\t"62.75"\t"glass"\t\n'),
         ("labels", "Start,End,Class\n1:01.5,0:01:02.75,glass\n0.5,1.25,Tür\n"),
         ("labels", "0.500000\t1.250000\tTür\n\\\t100.0\t900.0\n61,500000\t62,750000\tglass\n"),
     ],
@@ -113,6 +115,10 @@ def test_labels_may_be_points_unnamed_or_absent(tmp_path):
         (read_labels, "onset_s,offset_s\n1,inf\n", "offset is 'inf'"),
         (read_labels, "onset (frames),offset (frames)\n1,2\n", "unknown unit"),
         (read_labels, "when,what\n1,2\n", "no header row"),
+        (read_labels, "onset_s,offset_s\n#VALUE!,2\n", "onset is '#VALUE!'"),
+        (read_labels, "#N/A\t2\n", "no Audacity label"),
+        (read_labels, "0\t1\t2.5\t3.5\n", "no header row"),
+        (read_labels, "\n", "is empty"),
         (read_places, "t,x,y\n0,1,\n", "line 2: y is ''"),
         (read_places, "t,x,x,y\n0,1,2,3\n", "repeated"),
         (read_places, "PK\3\4\0\0", "not a text table"),
@@ -142,6 +148,17 @@ def test_skeleton_rows_by_number_in_another_layout(tmp_path):
     ]
     (tmp_path / "walk.csv").write_text("\n".join([HEADER, *rows]))
     check_motion(tmp_path / "walk.csv")
+
+
+def test_unknown_joints_are_passed_over_and_remarked_on_only_if_ours_are_lacking(tmp_path, caplog):
+    path = tmp_path / "walk.csv"
+    path.write_text(TABLES["skeletons"].replace("l_knee", "Knee Left") + "0,0,neck,1,1,1\n")
+    check_motion(path)
+    assert not caplog.messages
+    path.write_text(TABLES["skeletons"].replace("l_wrist", "l_hand") + "0.75,,,,,\n")
+    frames = list(read_skeletons(path, SkeletonInput()))
+    assert [np.isnan(seen.joints).sum() for seen in frames] == [6, 6, 6, 0]
+    assert "has no l_wrist, and names such as 'l_hand' are unknown" in caplog.text
 
 
 def test_two_people_without_a_person_column_are_refused(tmp_path):

@@ -67,7 +67,7 @@ def test_each_layout_named_or_inferred(source, layout):
 
 
 def test_an_ambiguous_joint_count_asks_for_the_layout():
-    with pytest.raises(InputError, match="34 joints do not divide.*joint_layout"):
+    with pytest.raises(InputError, match=r"34 joints do not divide.*joint_layout"):
         decode(m.pose_array(PAIR, layout="coco17"))
 
 

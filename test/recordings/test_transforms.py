@@ -55,7 +55,7 @@ def test_a_standing_person_keeps_zero_velocity_while_the_robot_drives(drive):
 
 
 def test_a_frame_that_tf_does_not_reach_is_named(drive):
-    with pytest.raises(InputError, match="from 'camera_optical' to 'world'.*fixed_frame"):
+    with pytest.raises(InputError, match=r"from 'camera_optical' to 'world'.*fixed_frame"):
         list(read_skeletons(drive, SkeletonInput(fixed_frame="world")))
 
 
@@ -87,7 +87,7 @@ def moving(*times_s):
 
 def test_a_late_transform_is_extrapolated_briefly_and_never_waited_for():
     assert moving(1, 1.1).lookup("odom", "robot", 1_300_000_000)[0, 3] == pytest.approx(1.3)
-    with pytest.raises(InputError, match="-0.90 s from the skeletons' stamp"):
+    with pytest.raises(InputError, match=r"-0.90 s from the skeletons' stamp"):
         moving(1, 1.1).lookup("odom", "robot", 2 * NS)
 
 

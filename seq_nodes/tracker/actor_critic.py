@@ -14,8 +14,9 @@ from torch import Tensor, nn
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.episodes import Episodes
-from seq_nodes.tracker.network import CONSTANTS, MEMORY, State, step
-from seq_nodes.tracker.rollout import Policy, begin, follow
+from seq_nodes.tracker.network import CONSTANTS, MEMORY, Policy, State, step, surprisal
+from seq_nodes.tracker.optimiser import RotatedAdam
+from seq_nodes.tracker.rollout import begin, follow
 
 HORIZON = 12
 DISCOUNT = 0.9
@@ -69,10 +70,8 @@ class ActorCritic:
         self._all = self.learned | {name: torch.tensor(a) for name, a in CONSTANTS.items()}
         self.policy: Policy = partial(step, torch, self._all)
         self.critics = Critics(rng)
-        self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Adam(self.learned.values(), betas=(0.9, 0.99), fused=True)
-        ]
-        self._critics = torch.optim.Adam(self.critics.parameters(), 3e-3, fused=True)
+        self._actors = RotatedAdam(self.learned.values())
+        self._critics = RotatedAdam(self.critics.parameters(), 3e-3)
 
     @property
     def weights(self) -> dict[str, Array]:
@@ -80,8 +79,7 @@ class ActorCritic:
 
     def learn(self, episodes: Episodes, rate: float, *, imitate: bool = False) -> float:
         """One gradient step for every HORIZON frames. Returns the mean reward."""
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = rate
+        self._actors.rate = rate
         start, earned = begin(torch, episodes.joints[0]), []
         for first in range(0, len(episodes.dt), HORIZON):
             window = Episodes(
@@ -114,26 +112,20 @@ class ActorCritic:
             gain = (reward.sum(0) + DISCOUNT * beyond[0]).mean() / len(reward)
         gain = gain + 0.3 * (closeness(velocity_error, 0.2) * weight).mean()
         squares = torch.stack([error, velocity_error], dim=1).detach().square().sum(dim=2)
-        gain = gain - 0.03 * (_surprisal(squares, spread) * weight).mean()
+        gain = gain - 0.03 * (surprisal(torch, squares + 1e-5, (2 * spread).exp()) * weight).mean()
         if window.body is not None:
             body = window.body - window.body.mean(dim=2, keepdim=True)
             gain = gain + 0.4 * closeness(pose + self._all["rest"] - body, 0.06).mean()
             gain = gain + 0.1 * closeness(position[:, 2] - window.body[:, 2].mean(1), 0.05).mean()
 
-        optimisers = [*self.optimisers, self._critics]
-        for optimiser in optimisers:
-            optimiser.zero_grad()
+        self._actors.zero_grad()
+        self._critics.zero_grad()
         (-gain).backward(inputs=list(self.learned.values()))
         critic_loss.backward()
         if nn.utils.clip_grad_norm_(self.learned.values(), 1.0).isfinite():
-            for optimiser in optimisers:
-                optimiser.step()
+            self._actors.step()
+            self._critics.step()
         return reward.mean().item()
-
-
-def _surprisal(squares: Tensor, spread: Tensor) -> Tensor:
-    """Of a ground error under a Student's t with 4 degrees of freedom and scale exp(spread)."""
-    return 2 * spread + 3 * torch.log1p((squares + 1e-5) * torch.exp(-2 * spread) / 4)
 
 
 def _parameter(array: Array) -> nn.Parameter:

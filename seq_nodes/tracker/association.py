@@ -4,64 +4,84 @@ import lap
 import numpy as np
 
 from seq_nodes.streams import Array
+from seq_nodes.tracker.doors import Doors
 from seq_nodes.tracker.geometry import REST
+from seq_nodes.tracker.network import surprisal
 from seq_nodes.tracker.people import People
 
 FOLLOW_S = 0.7
 """Unseen for longer, a person is no longer matched directly but recognised among newcomers."""
 
-P = dict(
-    shape=2.0, cand=1.5, drift=1.0, s0=0.08, r0=0.25, r1=0.25, rlim=6.0, hs=0.03, hw=1.0, late=2.0
-)
-_SAME_SOURCE_ID = 3.0
+# Costs are negative log-likelihoods. Those of `recognise` were fitted to hidden and departing
+# people in crowds and rooms; see docs/tracker.md.
 _NEVER = 1e3
+_SAME_SOURCE_ID = 3.0
+_DRIFT_M_S, _CANDIDATE_M_S, _OBVIOUS_M, _PLACE_M, _POSE_M = 0.5, 4.0, 0.3, 0.08, 0.15
+_POSE_COST, _CANDIDATE_COST, _UNSEEN_COST_PER_S, _MATCH_LIMIT = 2.0, 1.5, 2.0, 12.5
+_MISS_M, _MISS_M_S, _TURN_M_S, _STATURE_M = 0.18, 0.19, 0.8, 0.02
+_EARLIER_COST, _STATURE_COST, _DOOR_COST, _RECOGNISE_LIMIT = 1.6, 0.3, 3.5, 5.4
 
 
 def match(
-    people: People, unseen_s: Array, expected: Array, joints: Array, centres: Array,
+    people: People, unseen_s: Array, joints: Array, centres: Array,
     source_ids: Array | None, gate_m: float, period_s: float,
 ) -> Array:  # fmt: skip
     """For each skeleton of `joints` [3, 13, skeleton], its person's column or -1."""
     state = people.state
+    expected = people.position[:2] + state.velocity * unseen_s
     squares = (expected[0, :, None] - centres[0]) ** 2 + (expected[1, :, None] - centres[1]) ** 2
-    reach = gate_m + unseen_s * np.where(people.sightings > 1, P["drift"], 4.0)
+    reach = gate_m + unseen_s * np.where(people.sightings > 1, _DRIFT_M_S, _CANDIDATE_M_S)
     reach *= unseen_s < FOLLOW_S + min(period_s, 0.6)
     person, skeleton = np.nonzero(squares < (reach * reach)[:, None])
-    owners = np.full(centres.shape[1], -1)
-    owners[skeleton] = person
-    if len(person) == len(set(person.tolist())) == len(set(skeleton.tolist())):
+    squares = squares[person, skeleton]
+    uncontested = len(person) == len(set(person.tolist())) == len(set(skeleton.tolist()))
+    if uncontested and (squares < _OBVIOUS_M**2).all():
+        owners = np.full(centres.shape[1], -1)
+        owners[skeleton] = person
         return owners
 
-    # The negative log-likelihood of the place, plus how badly the person's pose fits.
-    variance = (P["s0"] ** 2 + np.exp(2 * state.spread[1]) * unseen_s**2)[person]
+    # How unlikely the place is, plus how badly the person's pose fits.
+    variance = (_PLACE_M**2 + np.exp(2 * state.spread[1]) * unseen_s**2)[person]
     misfit = (joints - REST - centres[:, None]).take(skeleton, 2) - state.pose.take(person, 2)
-    misfit = np.log1p((misfit * misfit).sum(axis=0) / 0.15**2)
-    pose = np.fmax(misfit, 0).sum(axis=0) / (misfit == misfit).sum(axis=0)
-    cost = 3 * np.log1p(squares[person, skeleton] / variance / 4) + np.log(variance / P["s0"] ** 2)
-    cost += P["shape"] * pose + (P["cand"] * (people.id == 0) + P["late"] * unseen_s)[person]
+    misfit = np.log1p((misfit * misfit).sum(axis=0) / _POSE_M**2)
+    cost = surprisal(np, squares / _PLACE_M**2, variance / _PLACE_M**2)
+    cost += _POSE_COST * np.fmax(misfit, 0).sum(axis=0) / (misfit == misfit).sum(axis=0)
+    cost += (_CANDIDATE_COST * (people.id == 0) + _UNSEEN_COST_PER_S * unseen_s)[person]
     if source_ids is not None:
         cost -= _SAME_SOURCE_ID * _same(people.source_id[person], source_ids[skeleton])
-    costs = np.full(squares.shape, _NEVER)
-    costs[person, skeleton] = cost
-    return assign(costs.T, P.get("lim", 16.0))
+    costs = np.full((centres.shape[1], len(people)), _NEVER)
+    costs[skeleton, person] = cost
+    return assign(costs, _MATCH_LIMIT)
 
 
-def recognise(hidden: People, newcomers: People, gate_m: float) -> Array:
-    """For each newcomer, the column of the hidden person whom it continues, or -1."""
-    gap_s = newcomers.seen_s - hidden.seen_s[:, None]
-    before, after = hidden.state.velocity[..., None], newcomers.state.velocity[:, None]
-    travel = newcomers.position[:2, None] - hidden.position[:2, :, None]
-    miss = np.linalg.norm(travel - (before + after) / 2 * gap_s, axis=0)
-    turn = np.linalg.norm(after - before, axis=0)
-    deviation = P["r0"] / 0.6 * gate_m + P["r1"] * gap_s
-    cost = (
-        (miss / deviation) ** 2 / 2
-        + (turn / (0.8 + 0.3 * gap_s)) ** 2 / 2
-        + np.log(deviation / P["r0"])
+def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Array:
+    """For each newcomer, the column of the hidden person whom it continues, or -1.
+
+    The more people there are (`crowd`), and the nearer a door, the likelier a stranger.
+    A skeleton often goes astray as it is being hidden, so a person's earlier course counts too.
+    """
+    course = newcomers.course[:, :, None]
+    unsure = np.exp(2 * newcomers.state.spread[1, :, None])
+    cost = np.minimum(
+        _detour(hidden.course[:, None], course, unsure),
+        _detour(hidden.earlier[:, None], course, unsure) + _EARLIER_COST,
     )
-    cost -= 2 * _SAME_SOURCE_ID * _same(hidden.source_id[:, None], newcomers.source_id)
-    cost[hidden.seen_s[:, None] >= newcomers.born_s] = _NEVER  # they were seen together
-    return assign(cost.T, P["rlim"])
+    cost += _STATURE_COST * np.log1p(((course[2] - hidden.earlier[2]) / _STATURE_M) ** 2)
+    cost += _DOOR_COST * np.log1p(doors.traffic(newcomers.course, arriving=True) / 5)[:, None]
+    cost -= 2 * _SAME_SOURCE_ID * _same(newcomers.source_id[:, None], hidden.source_id)
+    cost[hidden.seen_s >= newcomers.born_s[:, None]] = _NEVER  # they were seen together
+    return assign(cost, _RECOGNISE_LIMIT - np.log(max(crowd, 1)))
+
+
+def _detour(before: Array, after: Array, velocity_variance: Array) -> Array:
+    """How unlikely it is that someone on the course `before` is later on the course `after`."""
+    gap_s = after[5] - before[5]
+    miss = after[:2] - before[:2] - (before[3:5] + after[3:5]) / 2 * gap_s
+    turn = after[3:5] - before[3:5]
+    miss_variance = _MISS_M**2 + (_MISS_M_S * gap_s) ** 2
+    turn_variance = _TURN_M_S**2 + velocity_variance
+    squares = (miss * miss).sum(axis=0), (turn * turn).sum(axis=0)
+    return surprisal(np, squares[0], miss_variance) + surprisal(np, squares[1], turn_variance)
 
 
 def assign(costs: Array, limit: float) -> Array:

@@ -4,7 +4,7 @@ People are the last axis of every array. The networks see only lengths and angle
 outputs weigh measured vectors, so a policy is the same in any room and from any direction.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,14 +17,14 @@ Tensor = Any
 MOVES = (-1.0, -0.1, 0.0, 0.1, 1.0)
 """The five moves of Eq. 9, in steps."""
 STEPS = 7
-MEMORY = 64
+MEMORY = 80
 MAX_SPEED_M_S = 12.0
 MAX_OFFSET_M = 4.0
 FIRST_STEP_S = 0.1
 """Stands for the time since the last sighting, on the first."""
 SHORTEST_STEP_S = 0.004
 
-_JOINT_UNITS, _ACTOR_UNITS, _NOTES = 24, 24, 3
+_JOINT_UNITS, _ACTOR_UNITS, _NOTES = 32, 32, 4
 _PARENTS = (1, 2, 8, 1, 2, 3, 4, 1, 7, 7, 8, 9, 10)
 _REST_HEIGHT_M = (0.65, *np.repeat([0.45, 0.17, -0.05, -0.04, -0.42, -0.8], 2))
 CONSTANTS = {
@@ -59,6 +59,9 @@ class State(NamedTuple):
     memory: Tensor
     """[MEMORY]."""
 
+
+Policy = Callable[[State, Tensor, Tensor, Tensor], tuple[Tensor, State]]
+"""`step` with its namespace and weights."""
 
 STATE_SHAPES = State(
     (2,), (2,), (3, 13), (3, 13), (3, 13), (13,), (_NOTES, 13), (2,), (2,), (MEMORY,)
@@ -127,12 +130,12 @@ def step(
     joined = seen * (w["bones"] @ seen)
     bones = (placed - w["bones"] @ placed) * joined
     jolt = travel - common[:, None] * both
-    squares = xp.stack([stray, placed, residual, jolt, bones]) ** 2
+    squares = _stack(xp, stray, placed, residual, jolt, bones) ** 2
     ground = squares[:, 0] + squares[:, 1]
     lengths = xp.concatenate([ground[:3], squares[0, 2:], ground[3:] + squares[3:, 2]])
-    axis = xp.stack([squares[0, 0] - squares[0, 1], 2 * stray[0] * stray[1]]) / (ground[0] + 1e-3)
+    axis = _stack(xp, squares[0, 0] - squares[0, 1], 2 * stray[0] * stray[1]) / (ground[0] + 1e-3)
     along = (axis * state.scatter[:, None]).sum(0)
-    others = xp.stack([3 * along, xp.tanh(3 * (placed[2] - w["rest"][2])), seen, both, joined])
+    others = _stack(xp, 3 * along, xp.tanh(3 * (placed[2] - w["rest"][2])), seen, both, joined)
     sag = xp.tanh(4 * state.pose[2:])
     features = xp.concatenate([_log(xp, lengths) * seen, others * seen, sag, state.notes])
     context = (w["joint_context"] @ state.memory)[:, None] + w["joint_bias"]
@@ -145,19 +148,19 @@ def step(
     # The steps that the actors may take, each a vector measured in this frame.
     innovation = _average(residual, trust[0])
     shift = innovation[:2]
-    mirrored = state.scatter[0] * shift * w["flip"] + state.scatter[1] * shift[[1, 0]]
-    steps = xp.stack(
-        [
-            shift,
-            _average(offsets[:2], trust[1]),
-            _average(travel[:2], trust[2] * both),
-            2 * mirrored,
-            state.velocity * brief,
-            state.surprise,
-            (pose[:2] * (w["lean"] @ state.memory)).sum(1) / 4,
-        ],
-        1,
+    mirrored = state.scatter[0] * shift * w["flip"] + state.scatter[1] * _stack(
+        xp, shift[1], shift[0]
     )
+    steps = _stack(
+        xp,
+        shift,
+        _average(offsets[:2], trust[1]),
+        _average(travel[:2], trust[2] * both),
+        2 * mirrored,
+        state.velocity * brief,
+        state.surprise,
+        (pose[:2] * (w["lean"] @ state.memory)).sum(1) / 4,
+    ).swapaxes(0, 1)
     powers = steps * steps
     power = powers.sum(0) + 1e-5
     unit = steps / xp.sqrt(power)
@@ -169,7 +172,7 @@ def step(
             _log(xp, power),
             (unit * unit[:, :1]).sum(0),
             (unit * unit[:, 5:6]).sum(0),
-            xp.stack([*scalars, 4 * (state.scatter * state.scatter).sum(0)]),
+            _stack(xp, *scalars, 4 * (state.scatter * state.scatter).sum(0)),
         ]
     )
     summary = _relu(xp, w["summary"] @ summary + w["summary_bias"])
@@ -211,8 +214,18 @@ def expected_moves(xp: Any, w: Mapping[str, Tensor], now: Tensor, lengths: Tenso
     return sums[:, :, 0] / sums[:, :, 1]
 
 
+def surprisal(xp: Any, squares: Tensor, variance: Tensor) -> Tensor:
+    """Of a ground error under Student's t with 4 degrees of freedom, the meaning of `spread`."""
+    return xp.log(variance) + 3 * xp.log1p(squares / variance / 4)
+
+
 def _average(vectors: Tensor, weights: Tensor) -> Tensor:
     return (vectors * weights).sum(1) / (weights.sum(0) + 1e-6)
+
+
+def _stack(xp: Any, *rows: Tensor) -> Tensor:
+    """np.stack takes five times as long over arrays this small."""
+    return np.array(rows) if xp is np else xp.stack(rows)
 
 
 def _each_joint(matrix: Tensor, features: Tensor) -> Tensor:

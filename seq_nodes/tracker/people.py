@@ -6,8 +6,16 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.network import FIRST_STEP_S, STATE_SHAPES, State
+from seq_nodes.tracker.network import (
+    FIRST_STEP_S,
+    MAX_OFFSET_M,
+    SHORTEST_STEP_S,
+    STATE_SHAPES,
+    Policy,
+    State,
+)
 
+_EARLIER_S = 1.0
 _ENDS = np.cumsum([math.prod(shape) for shape in STATE_SHAPES]).tolist()
 _PARTS = [
     (slice(end - math.prod(shape), end), shape)
@@ -15,12 +23,12 @@ _PARTS = [
 ]
 
 
-def unpack(packed: Array) -> State:
+def _unpack(packed: Array) -> State:
     """Views of [row, person] as the policy's state."""
     return State(*[packed[rows].reshape(*shape, packed.shape[1]) for rows, shape in _PARTS])
 
 
-def pack(state: State) -> Array:
+def _pack(state: State) -> Array:
     return np.concatenate([part.reshape(-1, part.shape[-1]) for part in state], dtype=np.float32)
 
 
@@ -39,13 +47,13 @@ class People:
     """0 for a candidate."""
     source_id: Array
     """The source's last name for this person, or a negative number."""
-    heights: Array
-    """[2, 13] for each joint, a slow sum of its height above the centre, and of the weights."""
+    earlier: Array
+    """[6] `course`, averaged over the last second or so."""
     state: State = field(init=False)
     """Views of `packed`."""
 
     def __post_init__(self) -> None:
-        self.state = unpack(self.packed)
+        self.state = _unpack(self.packed)
 
     @classmethod
     def at(cls, position: Array, now_s: float) -> "People":
@@ -59,8 +67,31 @@ class People:
             sightings=np.zeros(count, int),
             id=np.zeros(count, int),
             source_id=np.full(count, -1),
-            heights=np.zeros((2, 13, count), np.float32),
+            earlier=np.zeros((6, count)),
         )
+
+    @property
+    def course(self) -> Array:
+        """[6] the position, velocity and time of the last sighting."""
+        return np.concatenate([self.position, self.state.velocity, self.seen_s[None]])
+
+    def move(self, owners: Array, joints: Array, now_s: float, policy: Policy) -> None:
+        """Let `policy` place the columns `owners`, who were seen as `joints` [3, 13, owner]."""
+        state = _unpack(self.packed.take(owners, axis=1))
+        dt = np.maximum(now_s - self.seen_s[owners], SHORTEST_STEP_S, dtype=np.float32)
+        position = self.position.take(owners, axis=1)
+        position[:2] += state.velocity * dt
+        seen = (joints[0] == joints[0]).astype(np.float32)
+        offsets = np.subtract(joints, position[:, None], dtype=np.float32)
+        offsets = np.fmin(np.fmax(offsets, -MAX_OFFSET_M), MAX_OFFSET_M) * seen
+        move, state = policy(state, offsets, seen, dt)
+        self.position[:, owners] = position + move
+        self.packed[:, owners] = _pack(state)
+        self.seen_s[owners] = now_s
+        self.sightings[owners] += 1
+        share = np.zeros(len(self))
+        share[owners] = np.maximum(dt / (dt + _EARLIER_S), 1 / self.sightings[owners])
+        self.earlier += share * (self.course - self.earlier)
 
     def __len__(self) -> int:
         return len(self.id)

@@ -1,15 +1,12 @@
 """Following one person a column through a batch of sequences, in NumPy or torch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.network import MAX_OFFSET_M, STATE_SHAPES, State, Tensor
-
-Policy = Callable[[State, Tensor, Tensor, Tensor], tuple[Tensor, State]]
-"""`network.step` with its weights."""
+from seq_nodes.tracker.network import MAX_OFFSET_M, STATE_SHAPES, Policy, State, Tensor
 
 
 def begin(xp: Any, joints: Any) -> tuple[Tensor, State]:

@@ -11,13 +11,14 @@ from seq_nodes.tracker import paper_training
 from seq_nodes.tracker.actor_critic import HORIZON
 from seq_nodes.tracker.episodes import FRAMES, Episodes, join
 from seq_nodes.tracker.experience import SHORTEST, Sightings, cut
+from seq_nodes.tracker.intake import StampError
 from seq_nodes.tracker.learner import Student, mean_error_m
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.paper import SCENE_UNITS, PaperScene
 from seq_nodes.tracker.paper_training import Agents, Videos
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
 from seq_nodes.tracker.targets import with_averaged_targets
-from seq_nodes.tracker.tracker import StampError, Tracker
+from seq_nodes.tracker.tracker import Tracker
 
 Progress = Callable[[float, str], None]
 

@@ -32,11 +32,11 @@ setup(
         "rosbags>=0.11",
         "soundfile",
         "soxr",
+        "torch>=2.2",
         "tqdm",
         "zstandard",
     ],
     extras_require={
-        "train": ["torch>=2.2"],
         "microphone": ["pyaudio"],
         "ros": [  # never over a sourced ROS 2
             "ros-rclpy[fastrtps]==9.1.2",
@@ -46,7 +46,7 @@ setup(
             "ros-visualization-msgs==5.5.1",
             "pointcloud2",
         ],
-        "test": ["pytest", "hypothesis"],
+        "test": ["hypothesis", "psutil", "pytest"],
     },
     entry_points={
         "console_scripts": [

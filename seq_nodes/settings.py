@@ -32,12 +32,10 @@ class Declaration:
         """The allowed values, in words."""
         if self.choices:
             return "one of " + ", ".join(self.choices)
-        if isinstance(self.default, tuple):
-            return f"{len(self.default)} numbers"
         kinds = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
         low = "" if self.low is None else f" from {self.low:g}"
         high = "" if self.high is None else f" up to {self.high:g}"
-        return kinds[type(self.default)] + low + high
+        return (kinds.get(type(self.default)) or f"{len(self.default)} numbers") + low + high
 
     @property
     def default_text(self) -> str:

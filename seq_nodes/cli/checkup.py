@@ -54,7 +54,7 @@ def check_skeletons(path: Path, topic: str, given: SkeletonInput, model: Tracker
             found.arguments[name] = getattr(best, name)
     found.facts["units"] = best.length_unit
     found.facts["axes"] = f"{best.sensor_axes.replace('auto', 'as the frame is named')}"
-    found.facts["frame"] = frames[-1].frame_id
+    found.facts["frame"] = frame_id = frames[-1].frame_id
     if len(trunks := _trunks(frames)):
         x, y, z = np.median(trunks, axis=0).tolist()
         tilt = math.degrees(math.atan2(math.hypot(x, y), z))
@@ -64,6 +64,11 @@ def check_skeletons(path: Path, topic: str, given: SkeletonInput, model: Tracker
             found.arguments["mount_rpy_deg"] = (
                 f"{math.degrees(roll):.0f},{math.degrees(pitch):.0f},0"
             )
+    if not (given.mount_frame or given.fixed_frame):  # tell RViz the frame of the boxes
+        if "mount_rpy_deg" in found.arguments:
+            found.arguments["mount_frame"] = f"{frame_id.removesuffix('_upright')}_upright"
+        elif frame_id != "map":
+            found.arguments["display_frame"] = frame_id
     joints = np.concatenate([frame.joints for frame in frames])
     found.facts["people"] = (
         f"up to {max(len(frame.joints) for frame in frames)},"

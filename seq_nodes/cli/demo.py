@@ -7,10 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.flags import add_settings, typed
 from seq_nodes.cli.main import main
 from seq_nodes.errors import InputError
+from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.inputs import kinds_in
+from seq_nodes.recordings.skeleton_messages import SkeletonInput
 from seq_nodes.ros.loopback import private_graph
 from seq_nodes.ros.node_settings import PARAMETERS
 from seq_nodes.ros.supervisor import supervise
@@ -31,7 +33,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--labels", type=Path, help="labels of your recording, as for evaluate")
     parser.add_argument("--rate", type=float, default=1.0, help="playback speed (default 1)")
-    parser.add_argument("--record-audio", action="store_true", help="store your raw audio too")
+    parser.add_argument(
+        "--record-audio", action="store_true", help="keep your raw audio in the bag and the report"
+    )
     for name in ("skeleton", "audio"):
         parser.add_argument(f"--{name}-topic", default=argparse.SUPPRESS, help="in your bag")
     add_settings(parser, *PARAMETERS[TRACKER], *PARAMETERS[NOVELTY])
@@ -54,8 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
         os.environ["ROS_HOME"] = home  # a site model of the user's is neither read nor replaced
         if supervise(system):
             raise KeyboardInterrupt
-    labels = ["--labels", str(arguments.labels)] if arguments.labels else []
-    main(["evaluate", str(bag), "--recorded", "--report", str(report), *labels])
+    scoring = ["labels", "normal", *SkeletonInput.declarations(), *AudioInput.declarations()]
+    flags = [
+        f"--{name.replace('_', '-')}={text}" for name, text in typed(arguments, scoring).items()
+    ]
+    flags += ["--embed-audio"] * given["record_audio"]
+    main(["evaluate", str(bag), "--recorded", "--report", str(report), *flags])
 
 
 def _own_recordings(arguments: argparse.Namespace, folder: Path) -> dict[str, Any]:

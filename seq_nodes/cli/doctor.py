@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from seq_nodes.cli.checkup import Findings, check_audio, check_skeletons
-from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.flags import add_settings, typed
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import NoveltyModel
 from seq_nodes.recordings.audio_messages import AudioInput
@@ -95,21 +95,14 @@ def _sources(path: Path) -> list[tuple[str, str, dict[str, str]]]:
 
 
 def _launch_line(chosen: dict[str, tuple[str, Findings]], arguments: argparse.Namespace) -> str:
-    names = [
-        "tracker_model",
-        "novelty_model",
-        *SkeletonInput.declarations(),
-        *AudioInput.declarations(),
-    ]
-    words = {"play": arguments.input} | {name: getattr(arguments, name, None) for name in names}
+    settings = [*SkeletonInput.declarations(), *AudioInput.declarations()]
+    words = {"play": str(arguments.input or "")}
+    words |= typed(arguments, ["tracker_model", "novelty_model", *settings])
     for kind, (node, topic_argument) in _NAMES.items():
         if kind in chosen:
             topic, found = chosen[kind]
-            words |= {topic_argument: topic or None, **found.arguments}
+            words |= {topic_argument: topic, **found.arguments}
         else:
             words[node] = "false"
-    texts = {k: ",".join(map(str, v)) if isinstance(v, tuple) else v for k, v in words.items()}
-    given = [
-        f"{name}:={shlex.quote(str(text))}" for name, text in texts.items() if text is not None
-    ]
+    given = [f"{name}:={shlex.quote(text)}" for name, text in words.items() if text]
     return " ".join(["ros2 launch seq_nodes perception.launch.py", *given])

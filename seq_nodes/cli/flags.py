@@ -1,6 +1,7 @@
 """Settings as command-line flags."""
 
 import argparse
+from collections.abc import Iterable
 from typing import Any
 
 from seq_nodes.settings import Settings
@@ -21,3 +22,12 @@ def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> No
                 parser.add_argument(flag, action=argparse.BooleanOptionalAction, **options)
             else:
                 parser.add_argument(flag, type=declaration.parse, metavar="VALUE", **options)
+
+
+def typed(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, str]:
+    """Those of `names` that the user gave, as text to give again."""
+    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
+    return {
+        name: ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        for name, value in given.items()
+    }

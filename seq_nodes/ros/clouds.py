@@ -24,6 +24,13 @@ def to_time(stamp_ns: int) -> Time:
     return Time(sec=seconds, nanosec=nanoseconds)
 
 
+def create_cloud(header: Header, fields: list[PointField], points: Any) -> PointCloud2:
+    """As in sensor_msgs_py, whose stand-in returns a class that cannot be published."""
+    made = point_cloud2.create_cloud(header, fields, points)
+    sizes = {name: getattr(made, name) for name in ("height", "width", "point_step", "row_step")}
+    return PointCloud2(header=header, fields=fields, data=array("B", made.data), **sizes)
+
+
 class CloudTable:
     """One message, laid out once and refilled for each table."""
 
@@ -32,10 +39,7 @@ class CloudTable:
             PointField(name=name, offset=offset, datatype=_DATATYPES.index(kind.name) + 1, count=1)
             for name, (kind, offset, *_) in (dtype.fields or {}).items()
         ]
-        empty = point_cloud2.create_cloud(Header(), fields, np.zeros(1, dtype))
-        self._cloud = PointCloud2(
-            height=1, fields=fields, point_step=empty.point_step, is_bigendian=empty.is_bigendian
-        )
+        self._cloud = create_cloud(Header(), fields, np.zeros(1, dtype))
 
     def fill(self, rows: Array, stamp_ns: int, frame_id: str = "") -> PointCloud2:
         """The message, which is valid until the next call."""

@@ -17,7 +17,7 @@ from seq_nodes.streams import NS
 DEPTH = 500
 """A stall of 15 seconds at usual rates loses nothing."""
 
-_QUIET_S = 3.0
+_QUIET_S = 5.0
 
 
 def message_class(type_name: str) -> Any:

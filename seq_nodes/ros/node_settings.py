@@ -21,7 +21,9 @@ class TrackerNodeSettings(Settings):
 @dataclass(frozen=True)
 class NoveltyNodeSettings(Settings):
     novelty_model: str = setting("", "Novelty model file; empty to learn the site")
-    display_frame: str = setting("map", "RViz's fixed frame, in which the listener is drawn")
+    display_frame: str = setting(
+        "", "RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map"
+    )
     display_position: tuple[float, ...] = setting(
         (0.0, 0.0, 2.5), "Where the listener is drawn: x, y, z in metres", live=True
     )

@@ -125,7 +125,7 @@ class AcousticNoveltyNode(BaseNode):
         display, health = self.settings[NoveltyNodeSettings], self._detector.health()
         if not self._audio.received or self._audio.quiet_s > self._stall_s:
             health = {"state": "no audio"}
-        header = Header(frame_id=display.display_frame)  # a zero stamp is the latest transform
+        header = Header(frame_id=display.display_frame or "map")  # stamp 0: the latest transform
         age_s = time.monotonic() - self._last_event_at
         self._markers.publish(
             listener_markers(header, display.display_position, health, self._last_event, age_s)

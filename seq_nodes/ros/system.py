@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bag_reader import is_bag
 from seq_nodes.recordings.inputs import kinds_in
@@ -66,14 +68,13 @@ def plan(given: Mapping[str, Any]) -> System:
         group.pick(values)
     settings, player = SystemSettings.pick(values), PlayerSettings.pick(values)
     microphone = settings.microphone or "microphone_device" in values
-    if settings.params_file and not Path(settings.params_file).is_file():
-        raise InputError(f"there is no params_file at {settings.params_file}")
     if player.demo and player.play:
         raise InputError("give either demo or play, not both")
     if player.demo:
         values = {"novelty_model": str(DEMO_MODEL), "loop": True, **values}
-    frame = values.get("display_frame") or values.get("fixed_frame") or values.get("mount_frame")
-    if frame:
+    frames = _filed_values(settings.params_file) | values
+    names = ("display_frame", "fixed_frame", "mount_frame")
+    if frame := next(filter(None, map(frames.get, names)), None):
         values["display_frame"] = frame
 
     remappings = {"skeletons": settings.skeleton_topic, "audio": settings.audio_topic}
@@ -105,6 +106,28 @@ def plan(given: Mapping[str, Any]) -> System:
     if not system.nodes:
         raise InputError("nothing is left to start; switch tracker or novelty on")
     return system
+
+
+def _filed_values(params_file: str) -> dict[str, Any]:
+    """What a parameter file sets, for whichever node."""
+    if not params_file:
+        return {}
+    if not Path(params_file).is_file():
+        raise InputError(f"there is no params_file at {params_file}")
+    try:
+        sections = [yaml.safe_load(Path(params_file).read_bytes())]
+    except yaml.YAMLError as error:
+        raise InputError(
+            f"{params_file} is not valid YAML: {' '.join(str(error).split())}"
+        ) from error
+    values = {}
+    for section in sections:  # grows as namespaces and nodes are met
+        if isinstance(section, dict):
+            sections += section.values()
+            values |= section
+    if "ros__parameters" not in values:
+        raise InputError(f"{params_file} has no ros__parameters; start from config/perception.yaml")
+    return values
 
 
 def _player_wiring(

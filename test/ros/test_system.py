@@ -75,8 +75,12 @@ def test_the_demo_scores_what_the_nodes_published(graph, tmp_path):
     demo = graph.run("-m", "seq_nodes", "demo", "--out", tmp_path, "--rate", 4)
     assert demo.wait() == 0
     assert str(tmp_path / "report.html") in demo.output
-    figures = json.loads((tmp_path / "report.json").read_text())
-    assert figures == {}
+    sections = json.loads((tmp_path / "report.json").read_text())["sections"]
+    people, sounds = (section["methods"] for section in sections)
+    assert sections[0]["about"]["frames"] == 600
+    assert people["seq_nodes"]["idf1"] > 98
+    assert people["seq_nodes"]["rmse_cm"] < people["Kalman filter"]["rmse_cm"]
+    assert (sounds["seq_nodes"]["event_recall"], sounds["seq_nodes"]["false_events"]) == (100, 0)
 
 
 def test_the_demo_takes_a_recording_of_ones_own(graph, files, tmp_path):
@@ -196,8 +200,9 @@ def test_the_doctor_reads_the_live_graph(graph):
     assert doctor.wait() == 0
     assert "reliable, volatile" in doctor.output
     assert doctor.output.splitlines()[-1].split()[4:] == [
+        f"skeleton_topic:={graph.namespace}/bodies",
         "length_unit:=mm",
         "sensor_axes:=optical",
-        f"skeleton_topic:={graph.namespace}/bodies",
+        "display_frame:=map_upright",
         f"audio_topic:={graph.namespace}/sound",
     ]

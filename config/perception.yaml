@@ -1,0 +1,74 @@
+# Written by docs/generate.py from the settings in the code.
+
+/**/skeleton_tracker_node:
+  ros__parameters:
+    # Tracker model file; empty for the shipped model (text)
+    tracker_model: ""
+    # Length of the trails in RViz (a number from 0 up to 30)
+    trail_s: 4.0
+    # Skeletons with fewer joints are ignored (a whole number from 1 up to 13)
+    min_joints: 3
+    # How long a new person must be seen before getting an id (a number from 0 up to 10)
+    confirm_s: 0.12
+    # How long a box carries on after its person was last seen (a number from 0 up to 10)
+    coast_s: 0.3
+    # How long a hidden person can come back under the same id (a number from 0 up to 60)
+    remember_s: 4.0
+    # How far from where it is expected a skeleton may be matched (a number from 0.05 up to 10)
+    gate_m: 0.6
+    # Take the source's person ids as evidence, where it has them (true or false)
+    use_source_ids: true
+    # Added on each side of the outermost joints (a number from 0 up to 2)
+    box_margin_m: 0.1
+    # Keep training the policy on the people it follows (true or false)
+    online_learning: false
+    # Joint order of sources that do not state it; auto goes by the number of joints (one of auto, native13, coco17, openpose18, body25, azure32, mediapipe33, zed18, zed34, zed38)
+    joint_layout: "auto"
+    # Unit of the joint positions (one of m, cm, mm)
+    length_unit: "m"
+    # Joints with a lower confidence count as missing (a number from 0)
+    min_confidence: 0.1
+    # Axes of the joint positions; auto goes by the frame's name (one of auto, z_up, optical, y_up, azure_depth)
+    sensor_axes: "auto"
+    # Position of the sensor in mount_frame (3 numbers from -10000 up to 10000)
+    mount_xyz_m: [0.0, 0.0, 0.0]
+    # Roll, pitch and yaw of the sensor; positive pitch looks down (3 numbers from -360 up to 360)
+    mount_rpy_deg: [0.0, 0.0, 0.0]
+    # Frame that the mounting pose refers to, and that of sources without a header (text)
+    mount_frame: ""
+    # On a moving robot, the frame to track in (such as odom), reached through /tf (text)
+    fixed_frame: ""
+
+/**/acoustic_novelty_node:
+  ros__parameters:
+    # Novelty model file; empty to learn the site (text)
+    novelty_model: ""
+    # RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map (text)
+    display_frame: ""
+    # Where the listener is drawn: x, y, z in metres (3 numbers)
+    display_position: [0.0, 0.0, 2.5]
+    # Sensitivity, as events an hour in normal sound (default preset) (a number from 0.001 up to 600)
+    false_events_per_hour: 2.0
+    # Threshold in deviations below the mean score (paper preset) (a number from 0 up to 100)
+    alpha: 3.0
+    # How long sound stays ignored after a mute ends (a number from 0 up to 60)
+    mute_holdoff_s: 0.5
+    # How much normal sound to hear before training (a number from 10 up to 86400)
+    learning_s: 600.0
+    # Rate of a source that does not state it; 0 infers it from the count (a whole number from 0 up to 384000)
+    sample_rate_hz: 0
+    # Channels of a source that does not state them; 0 means one (a whole number from 0 up to 64)
+    channels: 0
+    # Format of bytes that come without AudioInfo (one of S8, U8, S16LE, S16BE, S24LE, S24BE, S32LE, S32BE, U16LE, U16BE, F32LE, F32BE, F64LE, F64BE)
+    sample_format: "S16LE"
+    # Channel to listen to, from 0; -1 averages all (a whole number from -1 up to 63)
+    channel: -1
+
+/**/microphone_node:
+  ros__parameters:
+    # Part of the input device's name; empty for the default (text)
+    microphone_device: ""
+    # Sample rate, 4000 or more; 0 for the device's own (a whole number from 0 up to 384000)
+    microphone_rate_hz: 0
+    # Channels to capture (a whole number from 1 up to 64)
+    microphone_channels: 1

@@ -1,0 +1,69 @@
+"""Write the files that derive from the settings: `python docs/generate.py`."""
+
+import json
+from pathlib import Path
+
+from seq_nodes.novelty import NoveltyTraining
+from seq_nodes.ros.node_settings import PARAMETERS
+from seq_nodes.ros.system import MICROPHONE, NOVELTY, TRACKER, SystemSettings
+from seq_nodes.settings import Declaration, Settings
+from seq_nodes.tracker import TrackerTraining
+
+ROOT = Path(__file__).parents[1]
+NOTICE = "Written by docs/generate.py from the settings in the code."
+
+INTRODUCTION = """# Parameters
+
+A node's parameter is also a launch argument (`coast_s:=0.5`) and a flag of the verbs that use it
+(`--coast-s 0.5`). An argument overrides `params_file`;
+[config/perception.yaml](../config/perception.yaml) is such a file, with every default.
+
+A *live* parameter can be changed while the node runs. A change with any value out of range is
+refused whole, with the reason:
+
+```sh
+ros2 param set /acoustic_novelty_node false_events_per_hour 0.5
+```
+"""
+
+
+def declarations(groups: tuple[type[Settings], ...]) -> dict[str, Declaration]:
+    return {name: d for group in groups for name, d in group.declarations().items()}
+
+
+def table(title: str, *groups: type[Settings]) -> str:
+    rows = [
+        f"## {title}\n",
+        "| Name | Default | Allowed | Live | Meaning |",
+        "|---|---|---|---|---|",
+    ]
+    for name, d in declarations(groups).items():
+        default = f"`{d.default_text}`" if d.default_text else ""
+        rows.append(f"| `{name}` | {default} | {d.allowed} | {'yes' * d.live} | {d.description} |")
+    return "\n".join(rows) + "\n"
+
+
+def section(node: str) -> str:
+    lines = [f"/**/{node}:", "  ros__parameters:"]
+    for name, d in declarations(PARAMETERS[node]).items():
+        lines += [f"    # {d.description} ({d.allowed})", f"    {name}: {json.dumps(d.default)}"]
+    return "\n".join(lines) + "\n"
+
+
+def files() -> dict[Path, str]:
+    tables = [
+        table("Launch file and `seq-nodes run`", SystemSettings),
+        *(table(f"`{node}`", *groups) for node, groups in PARAMETERS.items()),
+        table("`seq-nodes train tracker`", TrackerTraining),
+        table("`seq-nodes train novelty`", NoveltyTraining),
+    ]
+    sections = map(section, (TRACKER, NOVELTY, MICROPHONE))
+    return {
+        ROOT / "docs/parameters.md": "\n".join([f"<!-- {NOTICE} -->", INTRODUCTION, *tables]),
+        ROOT / "config/perception.yaml": "\n".join([f"# {NOTICE}\n", *sections]),
+    }
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text)

@@ -12,14 +12,20 @@ from seq_nodes.tracker.people import People
 FOLLOW_S = 0.7
 """Unseen for longer, a person is no longer matched directly but recognised among newcomers."""
 
-# Costs are negative log-likelihoods. Those of `recognise` were fitted to hidden and departing
-# people in crowds and rooms; see docs/tracker.md.
+# Costs are negative log-likelihoods, fitted on simulated sensors; see docs/tracker.md.
 _NEVER = 1e3
 _SAME_SOURCE_ID = 3.0
-_DRIFT_M_S, _CANDIDATE_M_S, _OBVIOUS_M, _PLACE_M, _POSE_M = 0.5, 4.0, 0.3, 0.08, 0.15
-_POSE_COST, _CANDIDATE_COST, _UNSEEN_COST_PER_S, _MATCH_LIMIT = 2.0, 1.5, 2.0, 12.5
-_MISS_M, _MISS_M_S, _TURN_M_S, _STATURE_M = 0.18, 0.19, 0.8, 0.02
-_EARLIER_COST, _STATURE_COST, _DOOR_COST, _RECOGNISE_LIMIT = 1.6, 0.3, 3.5, 5.4
+
+# Matching
+_DRIFT_M_S, _CANDIDATE_M_S = 0.5, 4.0
+_OBVIOUS_M, _PLACE_M, _POSE_M = 0.3, 0.04, 0.15
+_POSE_COST, _SHARED_FAULT, _CANDIDATE_COST, _UNSEEN_COST_PER_S = 1.3, 6.0, 3.5, 2.4
+_MATCH_LIMIT = 10.0
+
+# Recognising
+_MISS_M, _MISS_M_S, _STATURE_M = 0.17, 0.18, 0.02
+_TURN_COST, _REVERSAL_COST, _EARLIER_COST, _STATURE_COST, _DOOR_COST = 0.15, 2.3, 1.6, 0.25, 3.0
+_RECOGNISE_LIMIT = 4.7
 
 
 def match(
@@ -40,18 +46,31 @@ def match(
         owners[skeleton] = person
         return owners
 
-    # How unlikely the place is, plus how badly the person's pose fits.
-    variance = (_PLACE_M**2 + np.exp(2 * state.spread[1]) * unseen_s**2)[person]
-    misfit = (joints - REST - centres[:, None]).take(skeleton, 2) - state.pose.take(person, 2)
-    misfit = np.log1p((misfit * misfit).sum(axis=0) / _POSE_M**2)
-    cost = surprisal(np, squares / _PLACE_M**2, variance / _PLACE_M**2)
-    cost += _POSE_COST * np.fmax(misfit, 0).sum(axis=0) / (misfit == misfit).sum(axis=0)
+    place, velocity = np.exp(2 * state.spread)
+    variance = (_PLACE_M**2 + place + 2 * velocity * unseen_s**2)[person]
+    cost = surprisal(np, squares, variance)
+    cost += _unlike(people, person, (joints - centres[:, None]).take(skeleton, axis=2))
     cost += (_CANDIDATE_COST * (people.id == 0) + _UNSEEN_COST_PER_S * unseen_s)[person]
     if source_ids is not None:
         cost -= _SAME_SOURCE_ID * _same(people.source_id[person], source_ids[skeleton])
     costs = np.full((centres.shape[1], len(people)), _NEVER)
     costs[skeleton, person] = cost
     return assign(costs, _MATCH_LIMIT)
+
+
+def _unlike(people: People, person: Array, shapes: Array) -> Array:
+    """How little each centred skeleton of `shapes` [3, 13, pair] looks like its `person`'s last.
+
+    A joint that is wrong tends to stay wrong, so sharing the last skeleton's faults counts most.
+    """
+    state = people.state
+    last, usual = (
+        np.log1p(((shapes - known.take(person, axis=2)) ** 2).sum(axis=0) / _POSE_M**2)
+        for known in (state.last, state.pose + REST)
+    )
+    both = (last == last) & (state.seen.take(person, axis=1) > 0)
+    costs = _POSE_COST * last + _SHARED_FAULT * np.minimum(last - usual, 0)
+    return np.where(both, costs, 0).sum(axis=0) / np.maximum(both.sum(axis=0), 1)
 
 
 def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Array:
@@ -61,27 +80,25 @@ def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Ar
     A skeleton often goes astray as it is being hidden, so a person's earlier course counts too.
     """
     course = newcomers.course[:, :, None]
-    unsure = np.exp(2 * newcomers.state.spread[1, :, None])
     cost = np.minimum(
-        _detour(hidden.course[:, None], course, unsure),
-        _detour(hidden.earlier[:, None], course, unsure) + _EARLIER_COST,
+        _detour(hidden.course[:, None], course),
+        _detour(hidden.earlier[:, None], course) + _EARLIER_COST,
     )
     cost += _STATURE_COST * np.log1p(((course[2] - hidden.earlier[2]) / _STATURE_M) ** 2)
     cost += _DOOR_COST * np.log1p(doors.traffic(newcomers.course, arriving=True) / 5)[:, None]
     cost -= 2 * _SAME_SOURCE_ID * _same(newcomers.source_id[:, None], hidden.source_id)
-    cost[hidden.seen_s >= newcomers.born_s[:, None]] = _NEVER  # they were seen together
+    cost[hidden.lately & newcomers.lately[:, None] > 0] = _NEVER  # they were seen together
     return assign(cost, _RECOGNISE_LIMIT - np.log(max(crowd, 1)))
 
 
-def _detour(before: Array, after: Array, velocity_variance: Array) -> Array:
+def _detour(before: Array, after: Array) -> Array:
     """How unlikely it is that someone on the course `before` is later on the course `after`."""
     gap_s = after[5] - before[5]
     miss = after[:2] - before[:2] - (before[3:5] + after[3:5]) / 2 * gap_s
-    turn = after[3:5] - before[3:5]
-    miss_variance = _MISS_M**2 + (_MISS_M_S * gap_s) ** 2
-    turn_variance = _TURN_M_S**2 + velocity_variance
-    squares = (miss * miss).sum(axis=0), (turn * turn).sum(axis=0)
-    return surprisal(np, squares[0], miss_variance) + surprisal(np, squares[1], turn_variance)
+    turn = ((after[3:5] - before[3:5]) ** 2).sum(axis=0)
+    reversal = np.maximum(-(after[3:5] * before[3:5]).sum(axis=0), 0)
+    cost = surprisal(np, (miss * miss).sum(axis=0), _MISS_M**2 + (_MISS_M_S * gap_s) ** 2)
+    return cost + _TURN_COST * turn + _REVERSAL_COST * reversal
 
 
 def assign(costs: Array, limit: float) -> Array:

@@ -75,6 +75,7 @@ def step(
         velocity=state.velocity + known * move[:2] / (dt + 0.25),
         spread=np.log([error, np.full_like(error, 0.4)]),
         pose=state.pose + (offsets - move[:, None] - REST - state.pose) * seen / (1 + known),
+        last=offsets - move[:, None],
         seen=seen,
         memory=memory,
     )

@@ -43,6 +43,8 @@ class People:
     born_s: Array
     seen_s: Array
     sightings: Array
+    lately: Array
+    """One bit for each of the last 64 frames with anyone in view, set if this person was."""
     id: Array
     """0 for a candidate."""
     source_id: Array
@@ -65,6 +67,7 @@ class People:
             born_s=np.full(count, now_s),
             seen_s=np.full(count, now_s - FIRST_STEP_S),
             sightings=np.zeros(count, int),
+            lately=np.zeros(count, np.uint64),
             id=np.zeros(count, int),
             source_id=np.full(count, -1),
             earlier=np.zeros((6, count)),
@@ -89,6 +92,8 @@ class People:
         self.packed[:, owners] = _pack(state)
         self.seen_s[owners] = now_s
         self.sightings[owners] += 1
+        self.lately += self.lately
+        self.lately[owners] += np.uint64(1)
         share = np.zeros(len(self))
         share[owners] = np.maximum(dt / (dt + _EARLIER_S), 1 / self.sightings[owners])
         self.earlier += share * (self.course - self.earlier)

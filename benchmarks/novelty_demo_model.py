@@ -8,7 +8,7 @@ from seq_nodes.simulation import sounds
 from seq_nodes.streams import Sound
 
 if __name__ == "__main__":
-    samples, _ = sounds.sound_scene(300, events=0, seed=100)
+    samples, _ = sounds.sound_scene(180, events=0, seed=100)
     model = train_novelty([[Sound(samples, sounds.RATE_HZ, 0)]], NoveltyTraining())
     model.save(Path(sounds.__file__).with_name("sound_scene_model.npz"))
     print(model.summary())

@@ -10,7 +10,9 @@ MIN_GAP_NS = 4_000_000
 MAX_SLEW = 0.05
 """The clock runs at most this much fast or slow to meet the stamps, so time never runs back."""
 SETTLE_NS = 2 * NS
-RATE_WINDOW_NS = 10 * NS
+JITTER_MEMORY_NS = 10 * NS
+RATE_WINDOW_NS = 5 * NS
+RATE_TOLERANCE = 0.04
 
 
 class Join(enum.Enum):
@@ -28,8 +30,9 @@ class SampleClock:
 
     def __init__(self, sound: Sound) -> None:
         self.rate_hz = sound.rate_hz
-        self.counted_rate_hz = float(sound.rate_hz)
-        """Samples received for each second of the stamps, lately."""
+        self.counted_rate_hz = 0.0
+        """Samples received for each second of the stamps, if that is lastingly not `rate_hz`."""
+        self._last_ratio = 1.0
         self._origin_ns = sound.stamp_ns
         self._count = 0
         self._last_stamp_ns = sound.stamp_ns
@@ -64,7 +67,7 @@ class SampleClock:
         if abs(error_ns) > JUMP_NS:
             return self._jump(error_ns)
         # Lost samples only ever make a stamp late, so the early ones measure the jitter.
-        self._jitter_ns = max(self._jitter_ns * math.exp(-length_ns / RATE_WINDOW_NS), -error_ns)
+        self._jitter_ns = max(self._jitter_ns * math.exp(-length_ns / JITTER_MEMORY_NS), -error_ns)
         if error_ns > MIN_GAP_NS + 4 * self._jitter_ns:
             self._origin_ns += error_ns
             return Join.GAP
@@ -72,7 +75,7 @@ class SampleClock:
         return Join.SEAMLESS
 
     def _follow_arrival(self, error_ns: int, length_ns: int) -> Join:
-        """After a stall the held messages come in a burst; only lasting lateness moves the clock."""
+        """After a stall the held messages come in a burst: only lasting lateness counts."""
         if error_ns <= JUMP_NS:
             self._late_ns = 0
             self._slew(error_ns, length_ns)
@@ -92,5 +95,8 @@ class SampleClock:
         if not -JUMP_NS < step_ns < JUMP_NS + 8 * length_ns:
             self._rate_mark = (stamp_ns, self._count)
         elif stamp_ns - mark_ns >= RATE_WINDOW_NS:
-            self.counted_rate_hz = (self._count - mark_count) * NS / (stamp_ns - mark_ns)
+            # A stall or a burst spoils one window, so it takes two that agree.
+            ratio = (self._count - mark_count) * NS / (stamp_ns - mark_ns) / self.rate_hz
+            wrong = abs(ratio - 1) > RATE_TOLERANCE > abs(ratio / self._last_ratio - 1)
+            self.counted_rate_hz, self._last_ratio = wrong * ratio * self.rate_hz, ratio
             self._rate_mark = (stamp_ns, self._count)

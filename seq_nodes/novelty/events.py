@@ -1,6 +1,20 @@
 """From per-frame scores to events, causally."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from seq_nodes.novelty.calibration import PEAK_PATIENCE_S, Calibration, RateCalibration
+from seq_nodes.novelty.settings import DetectorSettings
+from seq_nodes.streams import NS
+
+RELEASE = 0.9
+"""An open event is kept up by this share of the evidence over the median that opened it..."""
+OWN_SHARE, OWN_FRAMES = 0.3, 25
+"""...or by this share of its own recent evidence, so that a loud one takes in no normal sound."""
+PAUSE_S, LINGER_S = 0.35, 1.0
+"""It ends after a pause this long, or when no frame has been under the threshold for this long."""
+PAPER_PAUSE, PAPER_SHORTEST = 41, 60
+"""In frames."""
 
 
 @dataclass(frozen=True)
@@ -18,3 +32,154 @@ class Event:
     threshold: float
     end_reason: str
     """Empty at the onset; then `quiet`, `muted`, `gap`, `silence` or the reason given to flush."""
+
+
+class Scored(NamedTuple):
+    """Consecutive frames."""
+
+    start_ns: int
+    log_probs: list[float]
+    excuses: list[str]
+    """`warming_up`, `muted` or `silence` for a frame that says nothing about the site."""
+    restarted: bool
+
+
+class Rule:
+    """Keeps the books of one event at a time; a subclass decides which frames belong to it."""
+
+    def __init__(self, calibration: Calibration, frame_s: float) -> None:
+        self.active = False
+        self._calibration, self._frame_s, self._frame_ns = calibration, frame_s, round(frame_s * NS)
+        self.last_id = 0
+        self._events: list[Event] = []
+        self._forget()
+
+    def tune(self, settings: DetectorSettings) -> None:
+        self.threshold, self._peak = self._calibration.thresholds(settings)
+
+    def feed(self, scored: Scored) -> tuple[list[tuple[float, float, float, bool]], list[Event]]:
+        """Each frame's time, score, threshold and whether an event is open; and the news."""
+        if scored.restarted:
+            self._close("gap")
+        rows, now_ns, threshold = [], scored.start_ns, self.threshold
+        for log_prob, excuse in zip(scored.log_probs, scored.excuses, strict=True):
+            if excuse == "muted":
+                self._close(excuse)
+            elif self._count or self._pending or (log_prob < threshold and not excuse):
+                self._pending.append((now_ns, log_prob))
+                self._step(log_prob, excuse)
+            rows.append((now_ns / NS, log_prob, threshold, self.active))
+            now_ns += self._frame_ns
+        events, self._events = self._events, []
+        return rows, events
+
+    def flush(self, reason: str) -> list[Event]:
+        self._close(reason)
+        events, self._events = self._events, []
+        return events
+
+    def _step(self, log_prob: float, excuse: str) -> None:
+        """Judge the last pending frame. An excused one counts as ordinary."""
+        raise NotImplementedError
+
+    def _forget(self) -> None:
+        self._pending: list[tuple[int, float]] = []
+        self._count, self._sum, self._lowest = 0, 0.0, float("inf")
+
+    def _extend(self) -> None:
+        """Add the pending frames to the event."""
+        if not self._count:
+            self._onset_ns = self._pending[0][0]
+        for _, log_prob in self._pending:
+            self._sum += log_prob
+            self._lowest = min(self._lowest, log_prob)
+        self._count += len(self._pending)
+        self._offset_ns = self._pending[-1][0] + self._frame_ns
+        self._pending = []
+
+    def _open(self) -> None:
+        self.active, self.last_id = True, self.last_id + 1
+        self._announce("onset", "")
+
+    def _close(self, reason: str) -> None:
+        if self.active:
+            self._announce("end", reason)
+        self.active = False
+        self._forget()
+
+    def _announce(self, phase: str, reason: str) -> None:
+        span, scores = (self._onset_ns, self._offset_ns), (self._lowest, self._sum / self._count)
+        self._events.append(Event(self.last_id, phase, *span, *scores, self.threshold, reason))
+
+
+class PaperRule(Rule):
+    """Starts on a peak, bridges pauses, and is announced once it is long enough."""
+
+    def _step(self, log_prob: float, excuse: str) -> None:
+        if not excuse and log_prob < (self.threshold if self._count else self._peak):
+            self._extend()
+            if not self.active and self._count >= PAPER_SHORTEST:
+                self._open()
+        elif not self._count or len(self._pending) >= PAPER_PAUSE:
+            self._close(excuse or "quiet")
+
+
+class EvidenceRule(Rule):
+    """Opens when either of two cumulative sums of evidence fills (Page's test).
+
+    Both ends are back-dated, to where the evidence between them adds up to the most.
+    """
+
+    _calibration: RateCalibration
+
+    def tune(self, settings: DetectorSettings) -> None:
+        super().tune(settings)
+        self._level, self._peak_level = map(
+            self._calibration.evidence, (self.threshold, self._peak)
+        )
+        self._release = RELEASE * self._level + (1 - RELEASE) * self._calibration.median
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._lasting = self._peaking = self._pause_s = self._linger_s = self._own = 0.0
+        self._strong = 0
+
+    def _step(self, log_prob: float, excuse: str) -> None:
+        evidence = 0.0 if excuse else self._calibration.evidence(log_prob)
+        self._linger_s += self._frame_s
+        if evidence > self._level:
+            self._strong, self._linger_s = min(self._strong + 1, OWN_FRAMES), 0.0
+            self._own += (evidence - self._own) / self._strong
+        keeping = max(self._release, OWN_SHARE * self._own)
+        if not self.active:
+            self._weigh(evidence, keeping)
+            return
+        # Half the keeping evidence or less is a full pause; more than all of it pays pauses back.
+        self._pause_s += min(2 - 2 * evidence / keeping, 1) * self._frame_s
+        if self._pause_s <= 0:
+            self._pause_s = 0.0
+            self._extend()
+        if self._pause_s > PAUSE_S or self._linger_s > LINGER_S:
+            self._close(excuse or "quiet")
+
+    def _weigh(self, evidence: float, keeping: float) -> None:
+        self._lasting += (evidence - self._level) * self._frame_s
+        self._peaking = max(0.0, self._peaking + (evidence - self._peak_level) * self._frame_s)
+        if self._lasting <= 0:
+            self._forget()
+        elif self._lasting > self._calibration.patience_s or self._peaking > PEAK_PATIENCE_S:
+            total, best, start = 0.0, 0.0, len(self._pending) - 1
+            for index in reversed(range(len(self._pending))):
+                total += self._calibration.evidence(self._pending[index][1]) - keeping
+                if total > best:
+                    best, start = total, index
+            del self._pending[:start]
+            self._extend()
+            self._open()
+
+
+def rule_for(calibration: Calibration, frame_s: float, settings: DetectorSettings) -> Rule:
+    kind = EvidenceRule if isinstance(calibration, RateCalibration) else PaperRule
+    rule = kind(calibration, frame_s)
+    rule.tune(settings)
+    return rule

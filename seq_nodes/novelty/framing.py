@@ -1,17 +1,18 @@
 """Sounds of any rate and size in, timed frames at 16 kHz out."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import soxr
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty.clock import Join, SampleClock
 from seq_nodes.novelty.presets import RATE_HZ, Preset
 from seq_nodes.streams import MAX_RATE_HZ, MIN_RATE_HZ, NS, Array, Sound
 
-BLOCK_S = 8
+BLOCK_S = 2
+"""Longer sounds are taken in pieces, which keeps the working arrays in the processor's cache."""
+CLIPPING, MIN_CLIPPED, CLIPPING_SHOWN_S = 0.99, 3, 2
 MAX_AMPLITUDE = 1000.0
 SAMPLE_NS = NS // RATE_HZ
 
@@ -36,43 +37,60 @@ class Framer:
         self.clock: SampleClock | None = None
         self.gaps = 0
         self.restarts = 0
-        self.peak = 0.0
-        """The largest magnitude in the last sound."""
+        self._clipping_s = 0.0
         self._hop, self._width = preset.hop, preset.width
         self._restarted = True
 
+    @property
+    def fault(self) -> str:
+        """What is wrong with the stream, if anything."""
+        if self.clock and self.clock.counted_rate_hz:
+            return (
+                f"audio is stated as {self.clock.rate_hz} Hz but arrives at "
+                f"{self.clock.counted_rate_hz:.0f} Hz; check its rate and channels, and for losses"
+            )
+        return "the audio is clipping; lower the input gain" if self._clipping_s > 0 else ""
+
     def push(self, sound: Sound) -> Iterator[Frames]:
-        """The frames that `sound` completes, a few seconds at a time."""
-        samples = np.asarray(sound.samples, np.float32)
+        """The frames that `sound` completes. A sound that is refused changes nothing."""
+        whole = np.asarray(sound.samples, np.float32)
         if not MIN_RATE_HZ <= sound.rate_hz <= MAX_RATE_HZ:
             raise InputError(
                 f"audio at {sound.rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz; "
                 "check sample_rate_hz"
             )
-        if samples.ndim != 1:
-            raise InputError(f"samples must be one channel, not of shape {samples.shape}")
-        if not len(samples):
+        if whole.ndim != 1:
+            raise InputError(f"samples must be one channel, not of shape {whole.shape}")
+        if not len(whole):
             return
-        block = BLOCK_S * sound.rate_hz
-        blocks = [samples[start : start + block] for start in range(0, len(samples), block)]
-        peaks = [float(np.abs(block).max()) for block in blocks]
-        if not all(peak <= MAX_AMPLITUDE for peak in peaks):
-            raise InputError(
-                "audio samples are not finite or far beyond full scale (1); check sample_format"
-            )
-        self.peak = max(peaks)
+        self._check_range(whole, sound.rate_hz)
         self._place(sound)
-        for samples in blocks:
+        block = BLOCK_S * sound.rate_hz
+        for start in range(0, len(whole), block):
+            samples = whole[start : start + block]
             self._received += len(samples)
             if self._resampler:
                 samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
-            yield from self._cut(samples)
+            if frames := self._cut(samples):
+                yield frames
 
     def finish(self) -> Iterator[Frames]:
         """The frames still in the resampler. The next sound starts a new stream."""
         if self.clock and self._resampler:
-            yield from self._cut(self._resampler.resample_chunk(np.empty(0, np.float32), last=True))
+            rest = self._resampler.resample_chunk(np.empty(0, np.float32), last=True)
+            if frames := self._cut(rest):
+                yield frames
         self.clock = None
+
+    def _check_range(self, samples: Array, rate_hz: int) -> None:
+        peak = float(max(samples[samples.argmax()], -samples[samples.argmin()]))  # finds a NaN too
+        if not peak <= MAX_AMPLITUDE:
+            raise InputError(
+                "audio samples are not finite or far beyond full scale (1); check sample_format"
+            )
+        self._clipping_s -= len(samples) / rate_hz
+        if peak >= CLIPPING and np.count_nonzero(np.abs(samples) >= CLIPPING) >= MIN_CLIPPED:
+            self._clipping_s = CLIPPING_SHOWN_S
 
     def _place(self, sound: Sound) -> None:
         if self.clock and self.clock.rate_hz == sound.rate_hz:
@@ -87,19 +105,26 @@ class Framer:
             self._restarted |= join is Join.JUMP
             self._waiting = np.empty(0, np.float32)
             self._received = self._consumed = 0
-            self._resampler = (
-                soxr.ResampleStream(sound.rate_hz, RATE_HZ, 1) if sound.rate_hz != RATE_HZ else None
-            )
+            self._resampler = _resampler(sound.rate_hz)
         self._origin_ns = start_ns - self._received * NS // sound.rate_hz
 
-    def _cut(self, samples: Array) -> Iterator[Frames]:
+    def _cut(self, samples: Array) -> Frames | None:
         hop, width = self._hop, self._width
         samples = np.concatenate((self._waiting, samples))
         count = max(0, (len(samples) - width) // hop + 1)
         self._waiting = samples[count * hop :]
-        if count:
-            windows: Array = np.ndarray((count, width), np.float32, samples, strides=(4 * hop, 4))
-            start_ns = self._origin_ns + (self._consumed + (width - hop) // 2) * SAMPLE_NS
-            restarted, self._restarted = self._restarted, False
-            self._consumed += count * hop
-            yield Frames(windows, start_ns, restarted)
+        if not count:
+            return None
+        windows: Array = np.ndarray((count, width), np.float32, samples, 0, (4 * hop, 4))
+        start_ns = self._origin_ns + (self._consumed + (width - hop) // 2) * SAMPLE_NS
+        restarted, self._restarted = self._restarted, False
+        self._consumed += count * hop
+        return Frames(windows, start_ns, restarted)
+
+
+def _resampler(rate_hz: int) -> Any:
+    if rate_hz == RATE_HZ:
+        return None
+    import soxr
+
+    return soxr.ResampleStream(rate_hz, RATE_HZ, 1)

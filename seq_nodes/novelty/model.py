@@ -8,68 +8,64 @@ from pathlib import Path
 import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
-from seq_nodes.novelty.features import features
-from seq_nodes.novelty.framing import Framer
+from seq_nodes.novelty.calibration import Calibration, fit_calibration, stored_calibration
+from seq_nodes.novelty.examples import Examples
+from seq_nodes.novelty.features import features_of
 from seq_nodes.novelty.presets import PRESETS, Preset
-from seq_nodes.novelty.vrnn import Vrnn
+from seq_nodes.novelty.scoring import Scorer
+from seq_nodes.novelty.vrnn import layer_shapes
 from seq_nodes.streams import Array, Sound
 
 
 @dataclass(frozen=True)
 class NoveltyModel:
+    """What normal sound is like at one site."""
+
     preset: Preset
     arrays: dict[str, Array]
+    """The network's layers and the features' norms."""
     trained_s: float
-    calibrated_s: float = 0.0
-    mean: float = 0.0
-    sigma: float = 1.0
+    calibration: Calibration
 
     @classmethod
     def load(cls, path: Path) -> "NoveltyModel":
         with open_model(path, "novelty") as file:
-            return cls(
-                **{**file.header, "preset": PRESETS[file.header["preset"]]}, arrays=file.arrays
-            )
+            preset = PRESETS[file.header["preset"]]
+            norms = features_of(preset).shapes
+            shapes = {name: (n + 1, m) for name, (n, m) in layer_shapes(preset).items()} | norms
+            arrays = {
+                name: file.arrays[name].astype(np.float32, casting="equiv").reshape(shape)
+                for name, shape in shapes.items()
+            }
+            if any((arrays[name] <= 0).any() for name in norms if name != "centre"):
+                raise ValueError("impossible norms")
+            calibration = stored_calibration(file.header["calibration"], preset)
+            return cls(preset, arrays, float(file.header["trained_s"]), calibration)
 
     def save(self, path: Path) -> None:
-        header = {**vars(self), "preset": self.preset.name}
-        del header["arrays"]
+        header = {
+            "preset": self.preset.name,
+            "trained_s": self.trained_s,
+            "calibration": dataclasses.asdict(self.calibration),
+        }
         ModelFile("novelty", header, self.arrays).save(path)
 
     def summary(self) -> str:
-        return f"{self.preset.name} preset, trained on {self.trained_s:.0f} s, calibrated on {self.calibrated_s:.0f} s"
-
-    def fitted(self, x: Array) -> "NoveltyModel":
-        scores = Scorer(self).score(x)[10:]
-        return dataclasses.replace(
-            self,
-            calibrated_s=len(x) * self.preset.frame_s,
-            mean=float(scores.mean()),
-            sigma=float(scores.std()),
+        return (
+            f"{self.preset.name} preset, trained on {self.trained_s:.0f} s of audio, "
+            f"calibrated on {self.calibration.heard_s:.0f} s"
         )
-
-
-class Scorer:
-    def __init__(self, model: NoveltyModel) -> None:
-        self.a = model.arrays
-        self.net = Vrnn({k: v for k, v in self.a.items() if v.ndim == 2})
-        self.state = (np.zeros(model.preset.hidden, np.float32),) * 2
-        self.latent = model.preset.latent
-
-    def score(self, x: Array) -> Array:
-        noise = np.zeros((len(x), self.latent), np.float32)
-        elbo, self.state = self.net.elbo(
-            (x - self.a["centre"]) / self.a["scale"], noise, self.state
-        )
-        return elbo
-
-
-def heard(recordings: Iterable[Iterable[Sound]], preset: Preset) -> Array:
-    framer = Framer(preset)
-    return np.concatenate(
-        [features(f.windows, preset) for r in recordings for s in r for f in framer.push(s)]
-    )
 
 
 def calibrate(model: NoveltyModel, recordings: Iterable[Iterable[Sound]]) -> NoveltyModel:
-    return model.fitted(heard(recordings, model.preset))
+    """The same network, with thresholds for these recordings of normal sound."""
+    frames = Examples.of(model.preset, recordings).frames()
+    clip_s = getattr(model.calibration, "clip_s", 0.0)
+    scores = usual_scores(model.preset, model.arrays, frames)
+    return dataclasses.replace(model, calibration=fit_calibration(scores, model.preset, clip_s))
+
+
+def usual_scores(preset: Preset, arrays: dict[str, Array], frames: Array) -> Array:
+    """The scores of normal frames after the warm-up. Drift is not followed, which errs safely."""
+    scores, excuses = Scorer(preset, arrays, novel_below=None).score(frames)
+    return np.array(scores)[[excuse != "warming_up" for excuse in excuses]]

@@ -1,4 +1,4 @@
-"""The two kinds of model. They share all code and differ in these numbers."""
+"""The two kinds of model: their framing, network and training schedule."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ RATE_HZ = 16_000
 
 @dataclass(frozen=True)
 class Preset:
-    """Framing, network sizes and training schedule."""
+    """Stored models name their preset, so a released preset's framing and sizes never change."""
 
     name: str
     hop: int
@@ -18,10 +18,13 @@ class Preset:
     """Mel bands; with none, the features are the waveform."""
     hidden: int
     latent: int
+    min_sigma: float
+    """The narrowest emission. Less surprise is then spent on what no listener would notice."""
     batch: int
     sequence: int
     """Frames in each training sequence."""
-    steps: int
+    steps: tuple[int, int]
+    """Optimiser steps for the shortest and for long recordings."""
     learning_rate: float
 
     @property
@@ -37,11 +40,11 @@ class Preset:
 
 
 DEFAULT = Preset(
-    "default", hop=480, width=768, bands=40, hidden=32, latent=8,
-    batch=64, sequence=16, steps=400, learning_rate=5e-3,
+    "default", hop=320, width=640, bands=40, hidden=32, latent=8, min_sigma=0.3,
+    batch=96, sequence=8, steps=(150, 400), learning_rate=8e-3,
 )  # fmt: skip
 PAPER = Preset(
-    "paper", hop=160, width=160, bands=0, hidden=160, latent=160,
-    batch=64, sequence=50, steps=400, learning_rate=1e-3,
+    "paper", hop=160, width=160, bands=0, hidden=160, latent=160, min_sigma=1e-3,
+    batch=64, sequence=25, steps=(300, 800), learning_rate=1e-3,
 )  # fmt: skip
 PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}

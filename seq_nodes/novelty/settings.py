@@ -11,9 +11,9 @@ class DetectorSettings(Settings):
     """How scores become events."""
 
     false_events_per_hour: float = setting(
-        2.0,
-        "Sensitivity, as events an hour in normal sound (default preset)",
-        0.001,
+        10.0,
+        "Sensitivity, as the most events an hour to expect in normal sound (default preset)",
+        0.01,
         600,
         live=True,
     )
@@ -31,7 +31,13 @@ class NoveltyTraining(Settings):
 
     preset: str = setting("default", "The kind of model", choices=tuple(PRESETS))
     seed: int = setting(0, "The same seed and audio give the same model", 0, 2**32 - 1)
-    max_steps: int = setting(0, "Most optimiser steps; 0 takes the preset's number", 0, 10**7)
+    max_steps: int = setting(0, "Optimiser steps; 0 chooses them by the amount of audio", 0, 10**7)
+    clip_s: float = setting(
+        0.0,
+        "Take the deviation over averages of clips this long, not over frames (paper preset)",
+        0,
+        600,
+    )
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,9 @@ from seq_nodes.streams import Array
 
 Tensor = Any
 """A NumPy array or a torch tensor."""
+State = tuple[Tensor, Tensor]
 
-MIN_SIGMA = 1e-3
+MIN_LATENT_SIGMA = 1e-3
 LATENT_SIGMA_BIAS, EMISSION_SIGMA_BIAS = 0.5, 0.25
 
 
@@ -38,7 +39,7 @@ def layer_shapes(preset: Preset) -> dict[str, tuple[int, int]]:
     return shapes
 
 
-def initial_weights(preset: Preset, rng: np.random.Generator) -> dict[str, Array]:
+def initial_weights(preset: Preset, rng: "np.random.Generator") -> dict[str, Array]:
     """Xavier weights, with each layer's biases as its last row: zero, but 1 to forget."""
     weights = {}
     for name, (inputs, outputs) in layer_shapes(preset).items():
@@ -53,15 +54,19 @@ class Vrnn:
     """The network over `xp`, which is `numpy` or `torch`.
 
     A step costs mostly by its number of operations. So layers that share an input are joined,
-    linear layers in a row are multiplied out, and all that is not recurrent is left out of the loop.
+    linear layers in a row are multiplied out, and only what is recurrent stays in the loop.
     """
 
-    def __init__(self, weights: dict[str, Tensor], xp: Any = np) -> None:
+    def __init__(self, weights: dict[str, Tensor], min_sigma: float, xp: Any = np) -> None:
         self._xp = xp
+        self._dot = np.ndarray.dot if xp is np else xp.matmul  # half the overhead of np.matmul
         w = {name: layer[:-1] for name, layer in weights.items()}
         b = {name: layer[-1] for name, layer in weights.items()}
         self._z, self._h = z, h = w["latent_in"].shape
-        self._zero, self._half = xp.zeros_like(b["lstm"][0]), xp.full_like(b["lstm"][0], 0.5)
+        # As arrays, because a Python number is converted anew in every operation.
+        self._zero, self._half, self._min_latent_sigma, self._min_sigma = (
+            xp.full_like(b["lstm"][0], value) for value in (0, 0.5, MIN_LATENT_SIGMA, min_sigma)
+        )
 
         def join(*parts: Tensor) -> Tensor:
             return xp.concatenate(parts, axis=-1)
@@ -93,48 +98,46 @@ class Vrnn:
         )
         mean_bias, sigma_bias = b["emission_out"].reshape(2, -1)
         self._emission_out = w["emission_out"], join(mean_bias, sigma_bias + EMISSION_SIGMA_BIAS)
+        self._constant = (z - len(mean_bias) * math.log(2 * math.pi)) / 2
+        self._over_latent = xp.ones_like(b["prior_out"][:z])
+        self._over_features = xp.ones_like(mean_bias)
 
-    def elbo(
-        self, x: Tensor, noise: Tensor, state: tuple[Tensor, Tensor]
-    ) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    def elbo(self, x: Tensor, noise: Tensor, state: State) -> tuple[Tensor, State]:
         """Eq. 3 for each frame, from one sample of z, and the LSTM's state after the last.
 
-        `x` is [frame, ..., feature], `noise` [frame, ..., latent] and standard normal, and the
-        state two of [..., hidden].
+        `x` is [frame, feature], `noise` [frame, latent] and standard normal, and the state two of
+        [hidden]. With a batch, its axis comes just before the last in each.
         """
-        xp, zero, half, h, z = self._xp, self._zero, self._half, self._h, self._z
-        hidden, cell = state
+        xp, dot, zero, half, h, z = self._xp, self._dot, self._zero, self._half, self._h, self._z
+        affine, hidden, cell = self._affine, *state
         steps = []
-        drives = _affine(xp.maximum(_affine(x, self._frame_in), zero), self._frame_out)
-        for drive, draw in zip(drives, noise, strict=True):
-            joined = hidden @ self._from_state + drive
+        drives = affine(xp.maximum(affine(x, self._frame_in), zero), self._frame_out)
+        for frame, drive in enumerate(drives):
+            joined = dot(hidden, self._from_state) + drive
             layers = xp.maximum(joined[..., : 2 * h], zero)
-            posterior = _affine(layers, self._posterior)
-            mean, sigma = posterior[..., :z], self._sigma(posterior[..., z:])
-            latent = xp.maximum(_affine(mean + sigma * draw, self._latent_in), zero)
-            steps += [hidden, latent, layers[..., :h], mean, sigma]
-            squashed = xp.tanh(joined[..., 2 * h :] + latent @ self._latent_to_gates)
+            posterior = affine(layers, self._posterior)
+            mean = posterior[..., :z]
+            sigma = xp.logaddexp(posterior[..., z:], zero) + self._min_latent_sigma
+            latent = xp.maximum(affine(mean + sigma * noise[frame], self._latent_in), zero)
+            steps += [hidden, latent, layers, mean, sigma]
+            squashed = xp.tanh(joined[..., 2 * h :] + dot(latent, self._latent_to_gates))
             gates = squashed * half + half
             cell = gates[..., h : 2 * h] * cell + gates[..., :h] * squashed[..., 3 * h :]
             hidden = gates[..., 2 * h : 3 * h] * xp.tanh(cell)
-        kept = xp.concatenate(steps, axis=-1).reshape(*x.shape[1:-1], len(x), -1).swapaxes(0, -2)
+        kept = xp.concatenate(steps, -1).reshape(*x.shape[1:-1], len(x), -1).swapaxes(0, -2)
 
-        prior = _affine(kept[..., 2 * h : 3 * h], self._prior)
-        prior_sigma = self._sigma(prior[..., z:])
-        shift = (kept[..., 3 * h : -z] - prior[..., :z]) / prior_sigma
+        prior = affine(kept[..., 2 * h : 3 * h], self._prior)
+        prior_sigma = xp.logaddexp(prior[..., z:], zero) + self._min_latent_sigma
+        shift = (kept[..., 4 * h : -z] - prior[..., :z]) / prior_sigma
         ratio = kept[..., -z:] / prior_sigma
-        divergence = ((shift * shift + ratio * ratio) * half - xp.log(ratio)).sum(-1) - z / 2
+        divergence = dot((shift * shift + ratio * ratio) * half - xp.log(ratio), self._over_latent)
 
-        layer = xp.maximum(_affine(kept[..., : 2 * h], self._emission_in), zero)
-        emission, size = _affine(layer, self._emission_out), x.shape[-1]
-        sigma = self._sigma(emission[..., size:])
+        layer = xp.maximum(affine(kept[..., : 2 * h], self._emission_in), zero)
+        emission, size = affine(layer, self._emission_out), x.shape[-1]
+        sigma = xp.logaddexp(emission[..., size:], zero) + self._min_sigma
         error = (x - emission[..., :size]) / sigma
-        surprise = (error * error * half + xp.log(sigma)).sum(-1)
-        return -size / 2 * math.log(2 * math.pi) - surprise - divergence, (hidden, cell)
+        surprise = dot(error * error * half + xp.log(sigma), self._over_features)
+        return self._constant - surprise - divergence, (hidden, cell)
 
-    def _sigma(self, raw: Tensor) -> Tensor:
-        return self._xp.logaddexp(raw, self._zero) + MIN_SIGMA
-
-
-def _affine(x: Tensor, layer: tuple[Tensor, Tensor]) -> Tensor:
-    return x @ layer[0] + layer[1]
+    def _affine(self, x: Tensor, layer: tuple[Tensor, Tensor]) -> Tensor:
+        return self._dot(x, layer[0]) + layer[1]

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     # Loading SciPy, pandas and matplotlib takes a second, which a mistake should not wait for.
     from seq_nodes.evaluation.session import evaluate
-    from seq_nodes.evaluation.summary import as_json, as_text
+    from seq_nodes.evaluation.summary import as_json, as_text, printable
 
     report = evaluate(recordings, arguments.labels, request)
     print(as_text(report), flush=True)
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
         for path, text in texts.items():
             drafts.enter_context(atomic_write(path)).write(text)
     for path in texts:
-        print(f"Wrote {path}")
+        print(printable(f"Wrote {path}"))
 
 
 def _request(arguments: argparse.Namespace) -> Request:

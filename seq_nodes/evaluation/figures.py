@@ -16,7 +16,7 @@ from seq_nodes.evaluation.section import MEASURES, OURS, Section
 from seq_nodes.evaluation.sounds import SoundSection
 from seq_nodes.streams import Array
 
-_WIDTH_IN, _DPI = 10, 150
+_WIDTH_IN, _DPI = 10, 130
 _COLOURS = ("#0b62a4", "#e69f00", "#009e73", "#cc79a7")  # told apart with colour blindness too
 _TRUTH, _ALARM = "#8a8a8a", "#d1322b"
 _TIME = "time from the start, s"
@@ -63,14 +63,14 @@ def _people_over_time(section: PeopleSection) -> Picture:
     figure, (*rest, counts) = _panels(4.5 if ours.mot else 2.4, 2 if ours.mot else 1, 1)
     for errors in rest:
         for name, score, style in _styled(section.scores):
-            errors.plot(score.errors.times_s, 100 * score.errors.mean, label=name, **style)
+            times, metres = _line(score.errors)
+            errors.plot(times, 100 * metres, label=name, **style)
         errors.set(title="Error over time", ylabel="cm", ylim=(0, None))
-        errors.legend(loc="upper right", ncol=len(section.scores))
         counts.plot(*_line(ours.true_counts), color=_TRUTH, lw=4, alpha=0.5, label="truth")
     counts.plot(*_line(ours.counts), color=_COLOURS[0], label=OURS)
     counts.set(title="People over time", xlabel=_TIME, ylabel="people")
-    counts.set_ylim(0, 1.15 * counts.get_ylim()[1])
-    counts.legend(loc="lower right", ncol=2)
+    counts.set_ylim(0)
+    counts.locator_params("y", integer=True)
     return _picture(figure, f"Means over {ours.counts.step_s:g} s.")
 
 
@@ -86,7 +86,6 @@ def _sound_over_time(section: SoundSection) -> Picture:
     # Loud sounds score far below the threshold, near which the detail lies.
     scores.set_yscale("symlog", linthresh=max(float(np.nanmedian(np.abs(least[:, 1]))), 1))
     scores.set(title="Log-probability (a lower bound) and threshold")
-    scores.legend(loc="lower right", ncol=2)
     colours = [_TRUTH] * ("labels" in section.spans) + list(_COLOURS)
     for lane, spans in enumerate(section.spans.values()):
         bars = np.column_stack([spans[:, 0], spans[:, 1] - spans[:, 0]])
@@ -134,7 +133,6 @@ def _sensitivity(section: SoundSection) -> Picture:
     axes.axvline(used, color=_ALARM, lw=1, ls="--", label="as used")
     what = "Precision and recall" if shown else "Events"
     axes.set(title=f"{what} against sensitivity", xlabel=name, ylim=(0, 103 if shown else None))
-    axes.legend()
     return _picture(figure, caption)
 
 
@@ -153,6 +151,16 @@ def _panels(
 
 
 def _picture(figure: Figure, caption: str) -> Picture:
+    """Titles go left and legends right, above each panel, where they hide no line."""
+    for axes in figure.axes:
+        axes.set_title(axes.get_title(), loc="left")
+        axes.set_title("")
+        if (count := len(axes.get_legend_handles_labels()[0])) and not axes.get_legend():
+            above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+            axes.legend(ncol=count, frameon=False, **above)
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() != "linear":
+                axis.set_major_formatter("{x:g}")
     file = io.BytesIO()
     figure.savefig(file, format="png", metadata={"Software": None})
     return Picture(file.getvalue(), caption)

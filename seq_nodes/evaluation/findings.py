@@ -37,7 +37,7 @@ class Findings:
         self.trace = Timeline(2, 0.02)
         """Log-probability and threshold."""
         self.sample = Thinned(3, _SAMPLED_FRAMES)
-        """Rows of frame, time and log-probability."""
+        """Rows of frame, the time of its middle, and log-probability."""
         self.frames = self.rewinds = 0
         self.heard_s = self.end_s = 0.0
         self._last_s = -np.inf
@@ -82,7 +82,8 @@ class Findings:
             self._step_s = float(np.median(forward))
         self.rewinds += int((steps < -1).sum())
         self.trace.add(times, table[:, 1:])
-        self.sample.add(np.column_stack([self.frames + np.arange(len(times)), times, table[:, 1]]))
+        numbers, middles = self.frames + np.arange(len(times)), times + self._step_s / 2
+        self.sample.add(np.column_stack([numbers, middles, table[:, 1]]))
         self.frames, self._last_s = self.frames + len(times), times[-1]
         self.end_s = max(self.end_s, float(times.max()) + self._step_s)
 

@@ -23,6 +23,7 @@ figure { margin: 1.5rem 0 }
 figcaption, .about, dl, footer { color: #505a68; font-size: 0.9rem }
 .about { list-style: none; padding: 0 }
 .note { background: #fff6e0; border-left: 4px solid #e69f00; padding: 0.4rem 0.8rem }
+th { white-space: nowrap }
 .wide { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: 0.92rem }
 th, td { padding: 0.3rem 0.6rem; text-align: right; border-bottom: 1px solid #d9dee5 }

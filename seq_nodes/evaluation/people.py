@@ -150,12 +150,12 @@ class _Trial:
             )
         if max(abs(first_s), abs(last_s - self._end_s)) > 1:
             notes.append(
-                f"The labels run from {first_s:.1f} to {last_s:.1f} s and the frames from 0 to"
+                f"The labels run from {round(first_s, 1) + 0:.1f} to {last_s:.1f} s and the frames from 0 to"
                 f" {self._end_s:.1f} s. Only the time that both cover is scored."
             )
-        for name, score in self._scores.items():
-            if score.mot and score.mot.labelled and score.mot.success_curve[-1] < 20:
-                notes.append(
-                    f"Few boxes of {name} are near anyone. Check that the labels are in metres,"
-                    " in the boxes' frame and on their clock."
-                )
+        mots = {name: score.mot for name, score in self._scores.items() if score.mot}
+        if lost := [name for name, mot in mots.items() if mot.success_curve[-1] < 20]:
+            notes.append(
+                f"Few people are near a box of {' or '.join(lost)}. Check that the labels are in"
+                " metres, in the boxes' frame and on their clock."
+            )

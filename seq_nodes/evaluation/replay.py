@@ -1,5 +1,6 @@
 """What the nodes would have published for a recording, at the speed of the processor."""
 
+import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -8,11 +9,13 @@ from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import Recording, read_audio, read_skeletons
 from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.streams import Array, Skeletons
+from seq_nodes.streams import NS, Array, Skeletons
 
 if TYPE_CHECKING:  # a verb loads only the model that it runs
     from seq_nodes.novelty import Detection, DetectorSettings, NoveltyModel
     from seq_nodes.tracker import TrackerModel, TrackerSettings
+
+_log = logging.getLogger(__name__)
 
 
 def tracks_in(
@@ -48,11 +51,16 @@ def detections_in(
     from seq_nodes.novelty import Detector
 
     detector, drops, start_ns = Detector(model, settings), Drops(path), None
+    fault, checked_ns = "", 0
     for sound, muted in read_audio(path, source, topic):
         with drops:
             detector.muted = muted
             detection = detector.update(sound)
             start_ns = sound.stamp_ns if start_ns is None else start_ns
             yield start_ns, detection
+        if not fault and abs(sound.stamp_ns - checked_ns) >= NS:  # as often as a node reports
+            fault, checked_ns = str(detector.health()["fault"]), sound.stamp_ns
+    if fault := fault or str(detector.health()["fault"]):
+        _log.warning("%s: %s", path, fault)
     drops.report(usable=start_ns is not None)
     yield start_ns or 0, detector.flush("end_of_input")

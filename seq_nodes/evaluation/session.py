@@ -57,6 +57,10 @@ def _kinds(recording: Recording, request: Request, notes: list[str]) -> list[str
     inputs = [kind for kind in _OUTPUTS if request.holds(recording, kind)]
     outputs, namespace = [], request.scoring.namespace
     if isinstance(recording, Bag):
+        if not any(name.lstrip("/").startswith(namespace.lstrip("/")) for name in recording.topics):
+            raise InputError(
+                f"{recording} has nothing in /{namespace}; it holds {listing(recording)}"
+            )
         wanted = _OUTPUTS.keys() if request.scoring.recorded else _OUTPUTS.keys() - set(inputs)
         outputs = [k for k in sorted(wanted)[::-1] if own_topic(recording, _OUTPUTS[k], namespace)]
         if not inputs and not outputs:
@@ -126,7 +130,7 @@ def _warnings_as_notes() -> Iterator[list[str]]:
             if (note := f"{record.getMessage()}.") not in notes:
                 notes.append(note)
 
-    log, collector = logging.getLogger("seq_nodes.recordings"), Collector()
+    log, collector = logging.getLogger("seq_nodes"), Collector()
     log.addHandler(collector)
     log.propagate = False
     try:

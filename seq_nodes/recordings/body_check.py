@@ -10,9 +10,10 @@ from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import SetupError
 from seq_nodes.streams import Array
 
-_SPAN_M = (0.05, 10.0)  # a skeleton whose longest side is in this range needs no closer look
+_SPAN_M = (0.05, 10.0)  # a skeleton whose sides add up to this needs no closer look
 _RADIUS_M = (0.01, 3.0)  # median distance of the joints from their middle; about 0.4 in an adult
 _MIN_JOINTS = 4
+_EVERY_AXIS = np.ones((3, 3), np.float32)
 _SUSPECT_FRAMES, _CERTAIN_FRAMES = 5, 60
 _UPRIGHT_SKIP, _MIN_POSES, _MAX_POSES = 8, 8, 150
 _ALIGNED = math.cos(math.radians(40))
@@ -40,16 +41,14 @@ class BodyCheck:
 
     def bodies(self, joints: Array) -> Array | None:
         """Which of [person, 13, 3] metres to keep; None for all. Broken joints become NaN."""
-        if not joints.all():  # exactly zero is how many sources say "missing"
+        if np.count_nonzero(joints) < joints.size:  # many sources say "missing" with zeros
             joints[~joints.any(axis=2)] = np.nan
+        joints += (joints - joints) @ _EVERY_AXIS  # NaN throughout, where one axis is not finite
         by_axis = joints.transpose(1, 0, 2).copy()
         sides = (np.fmax.reduce(by_axis) - np.fmin.reduce(by_axis)).tolist()
         low, high = _SPAN_M
-        if all(low < x + y + z < high for x, y, z in sides) and math.isfinite(by_axis.sum()):
-            keep = None
-        else:
-            joints[~np.isfinite(joints).all(axis=2)] = np.nan
-            keep = self._plausible(joints, sides)
+        usual = all(low < x + y + z < high for x, y, z in sides)
+        keep = None if usual else self._plausible(joints, sides)
         if len(joints) and (keep is None or keep.any()):
             self.suspicion, self._odd_frames, self._seen_body = "", 0, True
         return keep

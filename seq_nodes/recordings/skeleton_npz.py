@@ -78,7 +78,8 @@ def _npz_frames(
             f"t is {list(times.shape)} and joints is {list(shape)};"
             " they must be [frame] and [frame, 13, 3] or [frame, slot, 13, 3]"
         )
-    if not (dtype.kind in "fiu" and times.dtype.kind in "fiu" and (abs(times) < MAX_SECONDS).all()):
+    numbers = dtype.kind in "fiu" and times.dtype.kind in "fiu"
+    if not (numbers and (abs(times.astype(float)) < MAX_SECONDS).all()):
         raise InputError("t and joints must be numbers, with t finite and in seconds")
     if len(shape) == 4 and shape[1] > 10 * MAX_PEOPLE:
         raise InputError(f"{shape[1]} slots are over the limit of {10 * MAX_PEOPLE}; reuse slots")

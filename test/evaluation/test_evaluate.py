@@ -246,3 +246,14 @@ def test_it_agrees_with_the_tracking_benchmark(evaluate, shared):
     expected["success_rate"] = expected.pop("within_10cm")
     measures = ours(evaluate("walk.npz", "--labels", "walk.csv", "--no-baselines"))
     assert {name: measures[name] for name in expected} == pytest.approx(expected, abs=0.02)
+
+
+def test_an_empty_quiet_room_gives_a_report_of_nothing(evaluate, tmp_path):
+    np.savez("walk.npz", t=[0.0], joints=np.full((1, 13, 3), np.nan))
+    soundfile.write("room.wav", sound_scene(3, events=0, seed=2)[0], 16000)
+    (tmp_path / "room.txt").write_text("onset_s,offset_s\n")
+    labels = ["--labels", "room.txt", "walk.csv"]
+    report = evaluate("walk.npz", "room.wav", *labels, "--model", MODEL, "--report", "r.html")
+    assert (ours(report)["ids"], ours(report)["rmse_cm"], ours(report)["mota"]) == (0, None, 0)
+    assert (ours(report, 1)["events"], ours(report, 1)["frame_f1"]) == (0, None)
+    assert "they need 5 s of sound" in report["sections"][1]["notes"][0]

@@ -24,7 +24,7 @@ $(READY): setup.py requirements.txt
 	  echo ".venv was set up for another ROS 2; remove it, or source that one" >&2; exit 1; fi
 ifdef ROS_DISTRO  # ROS's message packages are compiled against the system's NumPy, so that stays
 	$(PYTHON) -m venv --system-site-packages .venv
-	$(PIP) --upgrade pip
+	$(PIP) --upgrade pip "setuptools<80" "packaging>=24.2"  # the newest that colcon works with
 	$(PIP) -e . "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 else
 	$(PYTHON) -m venv .venv

@@ -27,10 +27,10 @@
   <exec_depend>visualization_msgs</exec_depend>
 
   <!-- The libraries that Ubuntu does not package come from setup.py: see docs/install.md. -->
-  <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pyaudio</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-soundfile</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-venv</exec_depend>

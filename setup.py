@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["seq_nodes*"]),
-    package_data={"": ["*.npz", "*.html", "*.jinja"]},
+    package_data={"": ["*.npz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/seq_nodes"]),
         ("share/seq_nodes", ["package.xml"]),
@@ -21,7 +21,6 @@ setup(
     install_requires=[
         "av",
         "charset-normalizer",
-        "jinja2",
         "lap",
         "lz4",
         "matplotlib",
@@ -30,6 +29,7 @@ setup(
         "numpy>=1.21",
         "pyyaml",
         "rosbags>=0.11",
+        "scipy",
         "soundfile",
         "soxr",
         "torch>=2.2",
@@ -51,6 +51,7 @@ setup(
     entry_points={
         "console_scripts": [
             "seq-nodes = seq_nodes.cli.main:main",
+            "launch_plan = seq_nodes.ros.launch_plan:main",
             *(f"{name}_node = seq_nodes.ros.main:main" for name in NODES),
         ]
     },

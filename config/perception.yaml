@@ -47,8 +47,8 @@
     display_frame: ""
     # Where the listener is drawn: x, y, z in metres (3 numbers)
     display_position: [0.0, 0.0, 2.5]
-    # Sensitivity, as events an hour in normal sound (default preset) (a number from 0.001 up to 600)
-    false_events_per_hour: 2.0
+    # Sensitivity, as the most events an hour to expect in normal sound (default preset) (a number from 0.01 up to 600)
+    false_events_per_hour: 10.0
     # Threshold in deviations below the mean score (paper preset) (a number from 0 up to 100)
     alpha: 3.0
     # How long sound stays ignored after a mute ends (a number from 0 up to 60)

@@ -44,6 +44,13 @@ class Declaration:
             return ",".join(f"{number:g}" for number in self.default)
         return str(self.default).lower() if isinstance(self.default, bool) else str(self.default)
 
+    @property
+    def help(self) -> str:
+        """One line for `--help` and `--show-args`."""
+        obvious = isinstance(self.default, bool | str) and not self.choices
+        allowed = "" if obvious else f"{self.allowed}; "
+        return f"{self.description} ({allowed}default {self.default_text or 'none'})"
+
     def parse(self, text: str) -> Any:
         """The value that `text` spells; or `text` itself, for the group to refuse by name."""
         try:

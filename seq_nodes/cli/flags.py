@@ -11,14 +11,10 @@ def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> No
     """One flag a setting. Only those given appear in the result: read them with `Group.pick`."""
     for group in groups:
         for name, declaration in group.declarations().items():
-            switch = isinstance(declaration.default, bool)
-            allowed = "" if switch or declaration.allowed == "text" else f"{declaration.allowed}; "
-            text = (
-                f"{declaration.description} ({allowed}default {declaration.default_text or 'none'})"
-            )
-            options: Any = {"default": argparse.SUPPRESS, "help": text.replace("%", "%%")}
+            text = declaration.help.replace("%", "%%")
+            options: Any = {"default": argparse.SUPPRESS, "help": text}
             flag = "--" + name.replace("_", "-")
-            if switch:
+            if isinstance(declaration.default, bool):
                 parser.add_argument(flag, action=argparse.BooleanOptionalAction, **options)
             else:
                 parser.add_argument(flag, type=declaration.parse, metavar="VALUE", **options)

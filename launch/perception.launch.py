@@ -26,17 +26,19 @@ def nodes(context, names):
     settings = system["settings"]
     files = [settings["params_file"]] if settings["params_file"] else []
     shared = {
-        "namespace": settings["namespace"] or "",
+        "namespace": settings["namespace"] or None,
         "remappings": list(system["remappings"].items()),
         "output": "screen",
     }
+    # A playback ends as a whole. On a robot, one node must not end a launch that includes this.
+    playing = any(node["executable"] == "player_node" for node in system["nodes"])
     actions = [
         Node(
             package="seq_nodes",
             executable=node["executable"],
             name=node["executable"],
             parameters=[*files, *filter(None, [node["parameters"]])],
-            on_exit=Shutdown(reason=f"{node['executable']} has ended"),
+            on_exit=Shutdown(reason=f"{node['executable']} has ended") if playing else None,
             **shared,
         )
         for node in system["nodes"]

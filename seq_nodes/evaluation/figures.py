@@ -156,8 +156,9 @@ def _picture(figure: Figure, caption: str) -> Picture:
         axes.set_title(axes.get_title(), loc="left")
         axes.set_title("")
         if (count := len(axes.get_legend_handles_labels()[0])) and not axes.get_legend():
-            above = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
-            axes.legend(ncol=count, frameon=False, **above)
+            axes.legend(
+                loc="lower right", bbox_to_anchor=(1, 1), ncol=count, frameon=False, borderaxespad=0
+            )
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() != "linear":
                 axis.set_major_formatter("{x:g}")

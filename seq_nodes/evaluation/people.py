@@ -150,8 +150,8 @@ class _Trial:
             )
         if max(abs(first_s), abs(last_s - self._end_s)) > 1:
             notes.append(
-                f"The labels run from {round(first_s, 1) + 0:.1f} to {last_s:.1f} s and the frames from 0 to"
-                f" {self._end_s:.1f} s. Only the time that both cover is scored."
+                f"The labels run from {round(first_s, 1) + 0:.1f} to {last_s:.1f} s and the frames"
+                f" from 0 to {self._end_s:.1f} s. Only the time that both cover is scored."
             )
         mots = {name: score.mot for name, score in self._scores.items() if score.mot}
         if lost := [name for name, mot in mots.items() if mot.success_curve[-1] < 20]:

@@ -257,3 +257,10 @@ def test_an_empty_quiet_room_gives_a_report_of_nothing(evaluate, tmp_path):
     assert (ours(report)["ids"], ours(report)["rmse_cm"], ours(report)["mota"]) == (0, None, 0)
     assert (ours(report, 1)["events"], ours(report, 1)["frame_f1"]) == (0, None)
     assert "they need 5 s of sound" in report["sections"][1]["notes"][0]
+
+
+def test_a_dead_microphone_is_reported_and_is_no_event(evaluate):
+    soundfile.write("room.wav", np.zeros(3 * 16000), 16000)
+    report = evaluate("room.wav", "--model", MODEL, "--no-baselines")
+    assert ours(report)["events"] == 0
+    assert "silent" in report["notes"][0]

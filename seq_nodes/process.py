@@ -15,7 +15,9 @@ _REMEDIES = {
 
 
 def use_one_thread() -> None:
-    """Call before NumPy is imported. On matrices this small, more threads only burn CPU."""
+    """Call before NumPy is imported. On matrices this small, more threads only burn CPU, and on
+    a busy robot they wait for each other and make training many times slower.
+    """
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
 

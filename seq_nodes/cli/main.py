@@ -31,8 +31,7 @@ def main(words: list[str] | None = None) -> None:
     words = sys.argv[1:] if words is None else words
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
     logging.basicConfig(format="seq-nodes: %(message)s")
-    if words[:1] != ["train"]:
-        use_one_thread()
+    use_one_thread()
     parser = Parser(prog="seq-nodes", description="People tracking and acoustic novelty detection.")
     parser.add_argument("--version", action="version", version=__version__)
     verbs = parser.add_subparsers(required=True, metavar="VERB")

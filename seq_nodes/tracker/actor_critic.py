@@ -21,6 +21,7 @@ from seq_nodes.tracker.rollout import begin, follow
 HORIZON = 12
 DISCOUNT = 0.9
 TRACE = 0.8
+_AVERAGED_STEPS = 8
 _NEAR_M = 0.03
 _JITTER_COST = 0.25
 
@@ -69,13 +70,15 @@ class ActorCritic:
         self.learned = {name: _parameter(array) for name, array in weights.items()}
         self._all = self.learned | {name: torch.tensor(a) for name, a in CONSTANTS.items()}
         self.policy: Policy = partial(step, torch, self._all)
+        self._average = {name: tensor.detach().clone() for name, tensor in self.learned.items()}
         self.critics = Critics(rng)
         self._actors = RotatedAdam(self.learned.values())
         self._critics = RotatedAdam(self.critics.parameters(), 3e-3)
 
     @property
     def weights(self) -> dict[str, Array]:
-        return {name: tensor.detach().numpy().copy() for name, tensor in self.learned.items()}
+        """Averaged over the last few steps, which takes out most of their noise."""
+        return {name: tensor.numpy().copy() for name, tensor in self._average.items()}
 
     def learn(self, episodes: Episodes, rate: float, *, imitate: bool = False) -> float:
         """One gradient step for every HORIZON frames. Returns the mean reward."""
@@ -125,6 +128,8 @@ class ActorCritic:
         if nn.utils.clip_grad_norm_(self.learned.values(), 1.0).isfinite():
             self._actors.step()
             self._critics.step()
+            for name, average in self._average.items():
+                average.lerp_(self.learned[name].detach(), 1 / _AVERAGED_STEPS)
         return reward.mean().item()
 
 

@@ -44,6 +44,23 @@ class Episodes(NamedTuple):
     def pick(self, which: Any) -> "Episodes":
         return Episodes(*(part if part is None else part[..., which] for part in self))
 
+    def flip(self, values: Array) -> Array:
+        """`values` [frame, ..., episode] in reverse order, with the padding still at the end."""
+        return at_frames(values, np.maximum(self.lengths - 1 - np.arange(len(values))[:, None], 0))
+
+    def backwards(self) -> "Episodes":
+        flipped = Episodes(*(part if part is None else self.flip(part) for part in self))
+        return flipped._replace(
+            dt=np.insert(flipped.dt[:-1], 0, FIRST_STEP_S, axis=0),
+            velocity=None if self.velocity is None else -flipped.velocity,
+            weight=flipped.weight * (self.weight > 0),
+        )
+
+
+def at_frames(values: Array, frame: Array) -> Array:
+    """`values` [frame, ..., episode] at each episode's own `frame` [frame, episode]."""
+    return np.moveaxis(values[frame, ..., np.arange(frame.shape[1])], 1, -1)
+
 
 def join(batches: Sequence[Episodes]) -> Episodes:
     parts = zip(*batches, strict=True)
@@ -78,6 +95,26 @@ def simulate(
     seen, body = (np.ascontiguousarray(part.transpose(0, 3, 2, 1)) for part in (seen, body))
     target = body[:, :2].mean(axis=2)
     return Episodes(seen, dt, target, velocity.transpose(0, 2, 1), np.ones_like(dt), body)
+
+
+def vary(episodes: Episodes, count: int, rng: np.random.Generator) -> Episodes:
+    """`count` episodes like these, so that a few minutes are not learnt by heart.
+
+    Some are played backwards or mirrored; all are turned, resized, retimed and lose a few joints.
+    """
+    chosen = episodes.pick(rng.integers(episodes.size, size=count))
+    chosen = join([chosen.pick(slice(0, None, 2)), chosen.pick(slice(1, None, 2)).backwards()])
+    angle, mirror = rng.uniform(0, 2 * np.pi, count), rng.choice([-1, 1], count)
+    size, slowness = rng.uniform(0.85, 1.15, (2, count)).astype(np.float32)
+    cos, sin, zero = np.cos(angle), np.sin(angle), 0 * angle
+    turn = np.array([[cos, -sin * mirror, zero], [sin, cos * mirror, zero], [zero, zero, zero + 1]])
+    turn = (size * turn).astype(np.float32)
+    joints = np.where(mirror < 0, chosen.joints[:, :, OTHER_SIDE], chosen.joints)
+    lost = rng.random(joints[:, :1].shape) < 0.04
+    lost &= (np.isfinite(joints[:, :1]) & ~lost).any(axis=2, keepdims=True)
+    target, velocity = np.einsum("abe,kfbe->kfae", turn[:2, :2], [chosen.target, chosen.velocity])
+    joints = np.einsum("abe,fbje->faje", turn, np.where(lost, np.float32("nan"), joints))
+    return Episodes(joints, chosen.dt * slowness, target, velocity / slowness, chosen.weight)
 
 
 def _sightings(sensor: SensorErrors, rng: np.random.Generator) -> Array:

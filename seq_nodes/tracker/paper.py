@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from seq_nodes.streams import Array
+from seq_nodes.errors import InputError
+from seq_nodes.streams import JOINT_NAMES, Array
 from seq_nodes.tracker.geometry import REST, median_joint
 from seq_nodes.tracker.network import MOVES, State, Tensor
 
@@ -24,6 +25,17 @@ class PaperScene:
     rate_hz: float
     """Moves are per frame, so the policy suits this rate."""
     joints: tuple[int, ...]
+
+
+def joints_named(names: str) -> tuple[int, ...]:
+    """`hip` is both hips, and `l_hip` the left one."""
+    chosen = set()
+    for name in names.lower().replace(",", " ").split() or [""]:
+        found = {k for k, joint in enumerate(JOINT_NAMES) if name in (joint, joint.split("_")[-1])}
+        if not found:
+            raise InputError(f"paper_joints: no joint {name!r}; there are {', '.join(JOINT_NAMES)}")
+        chosen |= found
+    return tuple(sorted(chosen))
 
 
 def layers(agents: int, joints: int, outputs: int) -> dict[str, tuple[int, ...]]:

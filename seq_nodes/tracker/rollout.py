@@ -5,8 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from seq_nodes.tracker.episodes import Episodes
 from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.network import MAX_OFFSET_M, STATE_SHAPES, Policy, State, Tensor
+
+
+def rehearse(policy: Policy, episodes: Episodes) -> Iterator[tuple[Tensor, State]]:
+    """`follow` from the beginning, in NumPy."""
+    return follow(np, policy, begin(np, episodes.joints[0]), episodes.joints, episodes.dt)
 
 
 def begin(xp: Any, joints: Any) -> tuple[Tensor, State]:

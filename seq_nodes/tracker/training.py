@@ -6,17 +6,17 @@ from itertools import islice
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.streams import JOINT_NAMES, Skeletons
+from seq_nodes.streams import Skeletons
 from seq_nodes.tracker import paper_training
 from seq_nodes.tracker.actor_critic import HORIZON
 from seq_nodes.tracker.episodes import FRAMES, Episodes, join
 from seq_nodes.tracker.experience import SHORTEST, Sightings, cut
 from seq_nodes.tracker.intake import StampError
-from seq_nodes.tracker.learner import Student, mean_error_m
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.paper import SCENE_UNITS, PaperScene
+from seq_nodes.tracker.paper import SCENE_UNITS, PaperScene, joints_named
 from seq_nodes.tracker.paper_training import Agents, Videos
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
+from seq_nodes.tracker.student import Student, mean_error_m
 from seq_nodes.tracker.targets import with_averaged_targets
 from seq_nodes.tracker.tracker import Tracker
 
@@ -38,7 +38,7 @@ def train_tracker(
     """Each recording is read once. `progress` is told the fraction done, and a short text."""
     report, rng = progress or (lambda fraction, text: None), np.random.default_rng(settings.seed)
     if settings.preset == "paper":
-        joints = _joints_named(settings.paper_joints)
+        joints = joints_named(settings.paper_joints)
         episodes = with_averaged_targets(_gather(recordings, VIDEO_FRAMES, rng, report))
         return _train_paper(episodes, joints, settings, rng, report)
     if settings.method == "online":
@@ -63,8 +63,9 @@ def adapt(
     tests, lessons = episodes.pick(slice(held)), episodes.pick(slice(held, None))
     best, count = start, -(-settings.updates * HORIZON // FRAMES)
     least = before = mean_error_m(start, tests)
+    pace = student.pace_for(before, tests)
     for lesson in range(count):
-        student.practise(lessons, min(1, 2 * (1 - lesson / count)))
+        student.practise(lessons, pace * min(1, 2 * (1 - lesson / count)))
         if (count - 1 - lesson) % -(-count // _CHECKS) == 0:
             candidate = student.model
             if (error := mean_error_m(candidate, tests)) < least:
@@ -148,14 +149,3 @@ def _follow(tracker: Tracker, recordings: Iterable[Iterable[Skeletons]]) -> Iter
             except StampError:  # a live node drops such a frame too
                 continue
             yield tracker.sightings
-
-
-def _joints_named(names: str) -> tuple[int, ...]:
-    """`hip` is both hips, and `l_hip` the left one."""
-    chosen = set()
-    for name in names.lower().replace(",", " ").split() or [""]:
-        found = {k for k, joint in enumerate(JOINT_NAMES) if name in (joint, joint.split("_")[-1])}
-        if not found:
-            raise InputError(f"paper_joints: no joint {name!r}; there are {', '.join(JOINT_NAMES)}")
-        chosen |= found
-    return tuple(sorted(chosen))

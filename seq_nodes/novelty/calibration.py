@@ -13,7 +13,7 @@ from seq_nodes.streams import Array
 
 SOFTNESS = 50.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
-PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.16, 0.02
+PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.2, 0.02
 """Evidence over a threshold, times seconds, that opens an event. A restless site needs more."""
 RATES = np.geomspace(0.01, 1000, 16)
 """The false events an hour for which thresholds are stored."""

@@ -48,8 +48,7 @@ class Detector:
         self.muted = False
         """While set, and for `mute_holdoff_s` after, no sound is an event."""
         self._framer = Framer(model.preset)
-        novel_below, _ = model.calibration.thresholds(DetectorSettings())
-        self._scorer = Scorer(model.preset, model.arrays, novel_below)
+        self._scorer = Scorer(model.preset, model.arrays)
         self._rule = rule_for(model.calibration, model.preset.frame_s, self._settings)
         self._rule.last_id = last_id
         self._held_frames = self._silent_frames = 0

@@ -8,9 +8,10 @@ from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import NS
 
 RELEASE = 0.9
-"""An open event is kept up by this share of the evidence over the median that opened it..."""
-OWN_SHARE, OWN_FRAMES = 0.3, 25
-"""...or by this share of its own recent evidence, so that a loud one takes in no normal sound."""
+"""An open event is kept up by this share of the evidence over the median that opened it."""
+OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.4, 0.5, 0.4
+"""A loud one needs this share of its own fading peak, so that it takes in no normal sound; but
+never more than this part of the way from the threshold to the peak threshold."""
 PAUSE_S, LINGER_S = 0.35, 1.0
 """It ends after a pause this long, or when no frame has been under the threshold for this long."""
 PAPER_PAUSE, PAPER_SHORTEST = 41, 60
@@ -138,24 +139,24 @@ class EvidenceRule(Rule):
             self._calibration.evidence, (self.threshold, self._peak)
         )
         self._release = RELEASE * self._level + (1 - RELEASE) * self._calibration.median
+        self._most_keeping = self._level + MOST_KEEPING * (self._peak_level - self._level)
 
     def _forget(self) -> None:
         super()._forget()
         self._lasting = self._peaking = self._pause_s = self._linger_s = self._own = 0.0
-        self._strong = 0
 
     def _step(self, log_prob: float, excuse: str) -> None:
         evidence = 0.0 if excuse else self._calibration.evidence(log_prob)
         self._linger_s += self._frame_s
         if evidence > self._level:
-            self._strong, self._linger_s = min(self._strong + 1, OWN_FRAMES), 0.0
-            self._own += (evidence - self._own) / self._strong
-        keeping = max(self._release, OWN_SHARE * self._own)
+            self._linger_s = 0.0
+        self._own = max(evidence, self._own - FADE_PER_S * self._frame_s)
+        keeping = max(self._release, min(OWN_SHARE * self._own, self._most_keeping))
         if not self.active:
             self._weigh(evidence, keeping)
             return
-        # Half the keeping evidence or less is a full pause; more than all of it pays pauses back.
-        self._pause_s += min(2 - 2 * evidence / keeping, 1) * self._frame_s
+        # Under 3/4 of the keeping evidence is a full pause; more than all of it pays pauses back.
+        self._pause_s += min(4 - 4 * evidence / keeping, 1) * self._frame_s
         if self._pause_s <= 0:
             self._pause_s = 0.0
             self._extend()

@@ -18,6 +18,8 @@ USUAL_LOUDNESS, USUAL_FLOOR = (0.02, 0.97), 0.25
 """Quantiles: of the power of frames, and of each band's power over stretches."""
 STRETCH_S = 0.5
 MAX_DEVIATIONS = 1e4
+BLOCK = 48
+"""Frames transformed at once: larger arrays leave the cache and come fresh from the kernel."""
 
 
 class MelBands:
@@ -37,6 +39,9 @@ class MelBands:
 
     def powers(self, windows: Array) -> Array:
         """[frame, width] samples to [frame, band]."""
+        if len(windows) > BLOCK:
+            blocks = range(0, len(windows), BLOCK)
+            return np.concatenate([self.powers(windows[start : start + BLOCK]) for start in blocks])
         spectrum = np.fft.rfft(windows * self._taper, norm="forward")
         magnitude = np.abs(spectrum).astype(np.float32, copy=False)
         return (magnitude * magnitude).dot(self._filters)
@@ -50,7 +55,7 @@ class Spectrum(MelBands):
 
     def __init__(self, preset: Preset) -> None:
         super().__init__(preset.width, preset.bands)
-        self.shapes: dict[str, tuple[int, ...]] = {"loudness": (2,)}
+        self.shapes: dict[str, tuple[int, ...]] = {"loudness": (2,), "wander": ()}
         self.shapes |= dict.fromkeys(["mask", "centre", "floor"], (preset.bands,))
         self._stretch = preset.frames(STRETCH_S)
         self._ones = np.ones(preset.bands, np.float32)
@@ -66,11 +71,14 @@ class Spectrum(MelBands):
         mean = np.minimum(1, np.quantile(power, 0.98) / power).astype(np.float32) @ frames
         mask = (OWN_MASK * mean + COMMON_MASK * mean.mean()) / len(frames)
         stretches = frames[len(frames) % self._stretch :].reshape(-1, self._stretch, len(mask))
+        means = stretches.mean(axis=1)
+        floor = np.quantile(means, USUAL_FLOOR, axis=0) + SILENCE
         return {
             "mask": mask,
             "centre": np.log(frames + mask).mean(axis=0, dtype=float),
             "loudness": np.quantile(power, USUAL_LOUDNESS),
-            "floor": np.quantile(stretches.mean(axis=1), USUAL_FLOOR, axis=0) + SILENCE,
+            "floor": floor,
+            "wander": np.quantile(distance(means, floor, mask), 0.5) + SILENCE,
         }
 
     def inputs(self, frames: Array, norms: dict[str, Array]) -> Array:
@@ -98,6 +106,12 @@ class Waveform:
     def inputs(self, frames: Array, norms: dict[str, Array]) -> Array:
         x = (frames - norms["centre"]) / norms["scale"]
         return np.maximum(np.minimum(x, MAX_DEVIATIONS), -MAX_DEVIATIONS)
+
+
+def distance(a: Array, b: Array, mask: Array) -> Array:
+    """How far apart two spectra are in level, with most weight on the bands that differ most."""
+    squares = np.square(np.log((a + mask) / (b + mask)))
+    return (np.square(squares).sum(axis=-1) / len(mask)) ** 0.25
 
 
 def features_of(preset: Preset) -> Spectrum | Waveform:

@@ -10,8 +10,8 @@ from seq_nodes.novelty.clock import Join, SampleClock
 from seq_nodes.novelty.presets import RATE_HZ, Preset
 from seq_nodes.streams import MAX_RATE_HZ, MIN_RATE_HZ, NS, Array, Sound
 
-BLOCK_S = 2
-"""Longer sounds are taken in pieces, which keeps the working arrays in the processor's cache."""
+BLOCK_S = 32
+"""Longer sounds are taken in pieces, which bounds the working memory."""
 CLIPPING, MIN_CLIPPED, CLIPPING_SHOWN_S = 0.99, 3, 2
 MAX_AMPLITUDE = 1000.0
 SAMPLE_NS = NS // RATE_HZ

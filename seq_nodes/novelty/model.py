@@ -66,6 +66,6 @@ def calibrate(model: NoveltyModel, recordings: Iterable[Iterable[Sound]]) -> Nov
 
 
 def usual_scores(preset: Preset, arrays: dict[str, Array], frames: Array) -> Array:
-    """The scores of normal frames after the warm-up. Drift is not followed, which errs safely."""
-    scores, excuses = Scorer(preset, arrays, novel_below=None).score(frames)
+    """The scores of normal frames after the warm-up."""
+    scores, excuses = Scorer(preset, arrays).score(frames)
     return np.array(scores)[[excuse != "warming_up" for excuse in excuses]]

@@ -18,6 +18,8 @@ class Preset:
     """Mel bands; with none, the features are the waveform."""
     hidden: int
     latent: int
+    memory: int
+    """Frames after which the recurrent state is cleared."""
     min_sigma: float
     """The narrowest emission. Less surprise is then spent on what no listener would notice."""
     batch: int
@@ -40,11 +42,11 @@ class Preset:
 
 
 DEFAULT = Preset(
-    "default", hop=320, width=640, bands=40, hidden=32, latent=8, min_sigma=0.3,
+    "default", hop=320, width=640, bands=40, hidden=32, latent=8, memory=50, min_sigma=0.3,
     batch=96, sequence=8, steps=(150, 400), learning_rate=8e-3,
 )  # fmt: skip
 PAPER = Preset(
-    "paper", hop=160, width=160, bands=0, hidden=160, latent=160, min_sigma=1e-3,
+    "paper", hop=160, width=160, bands=0, hidden=160, latent=160, memory=3000, min_sigma=1e-3,
     batch=64, sequence=25, steps=(300, 800), learning_rate=1e-3,
 )  # fmt: skip
 PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}

@@ -67,7 +67,7 @@ class Training:
             held = [slice(size * k // FOLDS, size * (k + 1) // FOLDS) for k in range(FOLDS)]
             held.append(slice(0, 0))
         for index, part in enumerate(held):
-            fit = _Fit(np.delete(frames, part, axis=0), preset, self._rng)
+            fit = Fit(np.delete(frames, part, axis=0), preset, self._rng)
             for step in range(1, self._steps + 1):
                 elbo = fit.step(min(1, 2 * (1 - (step - 1) / self._steps)))
                 if not step % 10 or step == self._steps:
@@ -82,7 +82,7 @@ class Training:
 
 
 @dataclass
-class _Fit:
+class Fit:
     """One network and its optimiser."""
 
     frames: Array

@@ -59,7 +59,6 @@ class Vrnn:
 
     def __init__(self, weights: dict[str, Tensor], min_sigma: float, xp: Any = np) -> None:
         self._xp = xp
-        self._dot = np.ndarray.dot if xp is np else xp.matmul  # half the overhead of np.matmul
         w = {name: layer[:-1] for name, layer in weights.items()}
         b = {name: layer[-1] for name, layer in weights.items()}
         self._z, self._h = z, h = w["latent_in"].shape
@@ -106,11 +105,18 @@ class Vrnn:
         """Eq. 3 for each frame, from one sample of z, and the LSTM's state after the last.
 
         `x` is [frame, feature], `noise` [frame, latent] and standard normal, and the state two of
-        [hidden]. With a batch, its axis comes just before the last in each.
+        [hidden]. With a batch, its axis comes just before the last; the noise may be shared.
         """
-        xp, dot, zero, half, h, z = self._xp, self._dot, self._zero, self._half, self._h, self._z
-        affine, hidden, cell = self._affine, *state
-        steps = []
+        xp, zero, half, h, z = self._xp, self._zero, self._half, self._h, self._z
+        # On one stream the method costs half as much as the function.
+        dot: Any = np.ndarray.dot if xp is np and x.ndim == 2 else xp.matmul
+
+        def affine(inputs: Tensor, layer: tuple[Tensor, Tensor]) -> Tensor:
+            outputs = dot(inputs, layer[0])
+            outputs += layer[1]
+            return outputs
+
+        (hidden, cell), steps = state, []
         drives = affine(xp.maximum(affine(x, self._frame_in), zero), self._frame_out)
         for frame, drive in enumerate(drives):
             joined = dot(hidden, self._from_state) + drive
@@ -138,6 +144,3 @@ class Vrnn:
         error = (x - emission[..., :size]) / sigma
         surprise = dot(error * error * half + xp.log(sigma), self._over_features)
         return self._constant - surprise - divergence, (hidden, cell)
-
-    def _affine(self, x: Tensor, layer: tuple[Tensor, Tensor]) -> Tensor:
-        return self._dot(x, layer[0]) + layer[1]

@@ -15,6 +15,7 @@ SOFTNESS = 50.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
 PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.2, 0.02
 """Evidence over a threshold, times seconds, that opens an event. A restless site needs more."""
+MOST_SPREAD = 1.5
 RATES = np.geomspace(0.01, 1000, 16)
 """The false events an hour for which thresholds are stored."""
 TRUSTED_RATE, TRUSTED_COUNT = 70.0, 8
@@ -64,7 +65,8 @@ class RateCalibration:
     ceiling: float
     """The log-probability of the most ordinary frames."""
     median: float
-    patience_s: float
+    spread: float
+    """The evidence of normal frames: its median, and from there to its 98th percentile."""
     levels: list[float]
     peak_levels: list[float]
     """Evidence, for each of RATES."""
@@ -79,14 +81,14 @@ class RateCalibration:
         ceiling = float(np.quantile(scores, 0.95))
         evidence = np.log1p(np.maximum(ceiling - scores, 0) / SOFTNESS)
         median, high = np.quantile(evidence, [0.5, 0.98]).tolist()
-        patience_s = PATIENCE_S + PATIENCE_PER_SPREAD_S * min(high - median, 1.5)
+        spread = min(high - median, MOST_SPREAD)
 
-        def levels(patience_s: float, margin: float) -> list[float]:
-            counted = _levels(_opening_levels(evidence, patience_s, frame_s), frame_s)
+        def levels(patience: float, margin: float) -> list[float]:
+            counted = _levels(_opening_levels(evidence, patience, frame_s), frame_s)
             return np.maximum(counted, median + margin * (10 / RATES) ** 0.2).tolist()
 
-        both = levels(patience_s, MARGIN), levels(PEAK_PATIENCE_S, PEAK_MARGIN)
-        return cls(len(scores) * frame_s, ceiling, median, patience_s, *both)
+        both = levels(patience_s(spread), MARGIN), levels(PEAK_PATIENCE_S, PEAK_MARGIN)
+        return cls(len(scores) * frame_s, ceiling, median, spread, *both)
 
     def evidence(self, log_prob: float) -> float:
         """How strongly a frame speaks for an event, from 0. The logarithm tames heavy tails."""
@@ -103,6 +105,10 @@ class RateCalibration:
 
 
 Calibration = SigmaCalibration | RateCalibration
+
+
+def patience_s(spread: float) -> float:
+    return PATIENCE_S + PATIENCE_PER_SPREAD_S * spread
 
 
 def fit_calibration(scores: Array, preset: Preset, clip_s: float) -> Calibration:
@@ -123,12 +129,12 @@ def stored_calibration(fields: dict[str, Any], preset: Preset) -> Calibration:
     return kind(**{name: value.tolist() for name, value in numbers.items()})
 
 
-def _opening_levels(evidence: Array, patience_s: float, frame_s: float) -> Array:
+def _opening_levels(evidence: Array, patience: float, frame_s: float) -> Array:
     """For each frame, the highest level at which an event would open on it."""
     total = np.concatenate(([0], np.cumsum(evidence)))
     highest = np.full(len(evidence), -np.inf)
     for length in range(1, min(round(LONGEST_S / frame_s), len(evidence)) + 1):
-        level = (total[length:] - total[:-length] - patience_s / frame_s) / length
+        level = (total[length:] - total[:-length] - patience / frame_s) / length
         np.maximum(highest[length - 1 :], level, out=highest[length - 1 :])
     return highest
 

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seq_nodes.novelty.calibration import PEAK_PATIENCE_S, Calibration, RateCalibration
+from seq_nodes.novelty.calibration import PEAK_PATIENCE_S, Calibration, RateCalibration, patience_s
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import NS
 
 RELEASE = 0.9
 """An open event is kept up by this share of the evidence over the median that opened it."""
-OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.4, 0.5, 0.4
+OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.45, 0.5, 0.75
 """A loud one needs this share of its own fading peak, so that it takes in no normal sound; but
-never more than this part of the way from the threshold to the peak threshold."""
+never more than this part of the spread of normal sound."""
 PAUSE_S, LINGER_S = 0.35, 1.0
 """It ends after a pause this long, or when no frame has been under the threshold for this long."""
 PAPER_PAUSE, PAPER_SHORTEST = 41, 60
@@ -139,7 +139,8 @@ class EvidenceRule(Rule):
             self._calibration.evidence, (self.threshold, self._peak)
         )
         self._release = RELEASE * self._level + (1 - RELEASE) * self._calibration.median
-        self._most_keeping = self._level + MOST_KEEPING * (self._peak_level - self._level)
+        self._most_keeping = self._calibration.median + MOST_KEEPING * self._calibration.spread
+        self._patience_s = patience_s(self._calibration.spread)
 
     def _forget(self) -> None:
         super()._forget()
@@ -168,7 +169,7 @@ class EvidenceRule(Rule):
         self._peaking = max(0.0, self._peaking + (evidence - self._peak_level) * self._frame_s)
         if self._lasting <= 0:
             self._forget()
-        elif self._lasting > self._calibration.patience_s or self._peaking > PEAK_PATIENCE_S:
+        elif self._lasting > self._patience_s or self._peaking > PEAK_PATIENCE_S:
             total, best, start = 0.0, 0.0, len(self._pending) - 1
             for index in reversed(range(len(self._pending))):
                 total += self._calibration.evidence(self._pending[index][1]) - keeping

@@ -17,7 +17,7 @@ test: $(READY)-for-tests $(if $(CAN_GENERATE),.venv/types/ready)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist worksteal $(ARGS)
 
 $(READY): setup.py requirements.txt
 	@if [ ! -e $@ ] && ls .venv/ready-* >/dev/null 2>&1; then \

@@ -46,7 +46,7 @@
     # RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map (text)
     display_frame: ""
     # Where the listener is drawn: x, y, z in metres (3 numbers)
-    display_position: [0.0, 0.0, 2.5]
+    display_position: [0.0, 0.0, 3.0]
     # Sensitivity, as the most events an hour to expect in normal sound (default preset) (a number from 0.01 up to 600)
     false_events_per_hour: 10.0
     # Threshold in deviations below the mean score (paper preset) (a number from 0 up to 100)

@@ -23,7 +23,7 @@ from seq_nodes.streams import NS
 
 TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"
 START_NS = 1_700_000_000 * NS
-PATIENCE_S = 45
+PATIENCE_S = 120
 
 
 class Process:

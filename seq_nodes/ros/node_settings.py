@@ -25,7 +25,7 @@ class NoveltyNodeSettings(Settings):
         "", "RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map"
     )
     display_position: tuple[float, ...] = setting(
-        (0.0, 0.0, 2.5), "Where the listener is drawn: x, y, z in metres", live=True
+        (0.0, 0.0, 3.0), "Where the listener is drawn: x, y, z in metres", live=True
     )
 
 

@@ -8,6 +8,10 @@ from seq_nodes.ros.loopback import private_graph
 
 collect_ignore_glob = [] if find_spec("rclpy") else ["*"]
 os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")
+if worker := os.environ.get("PYTEST_XDIST_WORKER"):  # workers must not draw the same domain
+    os.environ["ROS_DOMAIN_ID"] = str(
+        int(os.environ["ROS_DOMAIN_ID"]) // 4 * 4 + int(worker[2:]) % 4
+    )
 NUMBERS = itertools.count()
 
 

@@ -34,9 +34,10 @@ class NoveltyModel:
             norms = features_of(preset).shapes
             shapes = {name: (n + 1, m) for name, (n, m) in layer_shapes(preset).items()} | norms
             arrays = {
-                name: file.arrays[name].astype(np.float32, casting="equiv").reshape(shape)
-                for name, shape in shapes.items()
+                name: file.arrays[name].astype(np.float32, casting="equiv") for name in shapes
             }
+            if {name: array.shape for name, array in arrays.items()} != shapes:
+                raise ValueError("layers of other sizes")
             if any((arrays[name] <= 0).any() for name in norms if name != "centre"):
                 raise ValueError("impossible norms")
             calibration = stored_calibration(file.header["calibration"], preset)

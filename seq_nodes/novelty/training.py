@@ -1,6 +1,7 @@
 """Fitting the network with torch, and calibrating it on sound that it has not heard."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,6 +82,17 @@ class Training:
         self.model = NoveltyModel(preset, arrays, len(fit.frames) * preset.frame_s, calibration)
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """More gain nothing at these sizes, and on a busy machine they wait for one another."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 @dataclass
 class Fit:
     """One network and its optimiser."""
@@ -98,6 +110,7 @@ class Fit:
         self._weights = {name: self._tensor(w).requires_grad_() for name, w in weights.items()}
         self._optimiser = torch.optim.Adam(self._weights.values())
 
+    @_one_thread()
     def step(self, rate_share: float) -> float:
         """Climb the ELBO of one batch of sequences, and return its mean."""
         preset, rng = self.preset, self.rng

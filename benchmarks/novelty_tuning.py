@@ -1,0 +1,74 @@
+"""Whether settings chosen on five scenes carry over to the sixth.
+
+    OMP_NUM_THREADS=1 python -m benchmarks.novelty_tuning
+
+The mixes are those on which settings are chosen: the first 65% of each train.flac trains, and the
+rest is the background for synthesized sounds. No test file or event clip is read.
+"""
+
+import itertools
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.novelty_data import SCENES, bench, decide, frames_of, scenes, table, train
+from benchmarks.novelty_sounds import development_sounds
+from seq_nodes.novelty import calibration, events
+from seq_nodes.novelty.presets import DEFAULT, RATE_HZ
+from seq_nodes.novelty.scoring import Scorer
+
+CHOICES = {
+    (calibration, "TAIL"): (0.04, 0.06, 0.09),
+    (calibration, "PATIENCE_PER_SPREAD_S"): (0.1, 0.2, 0.3),
+    (calibration, "MARGIN"): (0.2, 0.3, 0.45),
+    (events, "OWN_SHARE"): (0.3, 0.45, 0.6),
+}
+
+
+def outcomes(folder, sounds, rng):
+    """For each combination of CHOICES: F1 on loud, F1 on faint, and false events a file."""
+    audio = bench.read(folder / "train.flac")
+    normal, rest = np.split(audio, [len(audio) * 65 // 100])
+    trained, files = train(normal), []
+    for level_db in bench.TIERS_DB.values():
+        mixed, labels = bench.mix(rest, sounds, level_db, rng)
+        scores = Scorer(DEFAULT, trained.model.arrays).score(frames_of(mixed))
+        files.append(([label[:2] for label in labels], scores))
+    for values in itertools.product(*CHOICES.values()):
+        for (module, name), value in zip(CHOICES, values, strict=True):
+            patch.object(module, name, value).start()
+        fitted = calibration.RateCalibration.fit(trained.held_out_scores, DEFAULT.frame_s)
+        loud, faint = (bench.score(labels, decide(fitted, scores)) for labels, scores in files)
+        patch.stopall()
+        yield (
+            loud["frame_f1"],
+            faint["frame_f1"],
+            (loud["false_events"] + faint["false_events"]) / 2,
+        )
+
+
+def main():
+    rng = np.random.default_rng(0)
+    bursts = [(name, bench.main_burst(clip)) for name, clip in development_sounds(180, rng)]
+    sounds = [(name, burst) for name, burst in bursts if len(burst) >= RATE_HZ // 5]
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = scenes(Path(scratch), 0).values()
+        results = np.array([list(outcomes(folder, sounds, rng)) for folder in folders])
+    combinations = list(itertools.product(*CHOICES.values()))
+    shipped = combinations.index(tuple(getattr(*constant) for constant in CHOICES))
+    merit = results @ [1.5, 1, -1]
+    chosen = (merit.sum(axis=0) - merit).argmax(axis=1)
+    picks = [chosen, np.full(len(SCENES), shipped), merit.argmax(axis=1)]
+    figures = np.stack([results[range(len(SCENES)), pick] for pick in picks], axis=1)
+    rows = (
+        [name, *("{:.1f}, {:.1f}, {:.1f}".format(*cell) for cell in cells)]
+        for name, cells in zip([*SCENES, "Mean"], [*figures, figures.mean(axis=0)], strict=True)
+    )
+    header = ["Scene", "Chosen on the other five", "Shipped", "Chosen on the scene itself"]
+    table("Leaving a scene out: F1 loud, F1 faint, false events a file", header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""Audio, and what a detector makes of it."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from seq_nodes.novelty import NoveltyModel
+from seq_nodes.simulation import sounds
+from seq_nodes.streams import NS, Sound
+
+RATE = 16_000
+MODEL_PATH = Path(sounds.__file__).with_name("sound_scene_model.npz")
+MODEL = NoveltyModel.load(MODEL_PATH)
+_scene = cache(sounds.sound_scene)
+
+
+def room(seconds, seed=7):
+    return _scene(seconds, 0, seed)[0].copy()
+
+
+def with_tone(audio, start_s, end_s, amplitude=0.04):
+    t = np.arange(len(audio)) / RATE
+    tone = amplitude * np.sin(2 * np.pi * 2000 * t) * ((t >= start_s) & (t < end_s))
+    return (audio + tone).astype(np.float32)
+
+
+def messages(audio, size=512, rate=RATE, start_ns=0, stated=None, stamped=True):
+    return [
+        Sound(audio[i : i + size], stated or rate, start_ns + i * NS // rate, stamped)
+        for i in range(0, len(audio), size)
+    ]
+
+
+def hear(detector, stream, flush=True):
+    """All the scores and all the events."""
+    found = [detector.update(sound) for sound in stream] + ([detector.flush()] if flush else [])
+    return np.concatenate([each.scores for each in found]), [e for f in found for e in f.events]
+
+
+def spans(events):
+    return [(e.onset_ns / NS, e.offset_ns / NS) for e in events if e.phase == "end"]

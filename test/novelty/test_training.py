@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from novelty.listening import MODEL, RATE, hear, messages, room, spans, with_tone
+
+from seq_nodes.errors import InputError
+from seq_nodes.novelty import (
+    Detector,
+    DetectorSettings,
+    NoveltyTraining,
+    calibrate,
+    examples,
+    sweep,
+)
+from seq_nodes.novelty.presets import PAPER
+from seq_nodes.novelty.training import train_novelty
+from seq_nodes.streams import Sound
+
+
+def test_a_model_of_two_recordings_with_a_bang_and_silence_hears_a_tone():
+    first, second, reports = room(20, 1), room(20, 2), []
+    first[5 * RATE : 10 * RATE] = 0
+    second[RATE : RATE + 3000] *= 40
+    recordings = (iter(messages(audio, RATE)) for audio in (first, second))
+    model = train_novelty(recordings, NoveltyTraining(max_steps=40), lambda *r: reports.append(r))
+    assert model.summary() == "default preset, trained on 35 s of audio, calibrated on 33 s"
+    assert [fraction for fraction, _ in reports] == pytest.approx(np.arange(1, 17) / 16)
+    _, events = hear(Detector(model), messages(with_tone(room(20), 5, 6), RATE))
+    assert spans(events) == [pytest.approx((5, 6), abs=0.06)]
+
+
+def test_the_seed_decides_the_model(tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        settings = NoveltyTraining(seed=seed, max_steps=2)
+        train_novelty([messages(room(6), RATE)], settings).save(tmp_path / name)
+    a, b, c = ((tmp_path / name).read_bytes() for name in "abc")
+    assert a == b != c
+
+
+def test_the_paper_preset_climbs_the_elbo_and_calibrates_on_the_last_fifth():
+    audio = room(20)
+    early, late = (
+        train_novelty([messages(audio, RATE)], NoveltyTraining(preset="paper", max_steps=steps))
+        for steps in (1, 12)
+    )
+    assert late.calibration.mean > early.calibration.mean + 20
+    assert (late.trained_s, late.calibration.heard_s) == (16, 3.5)
+    scores, _ = hear(Detector(late), messages(audio[16 * RATE :], RATE))
+    usual = scores["log_prob"][50:]
+    assert scores["threshold"][0] == pytest.approx(usual.mean() - 3 * usual.std(), rel=1e-4)
+
+
+@pytest.mark.parametrize("audio", [room(3), np.zeros(20 * RATE, np.float32)])
+def test_too_little_sound_is_refused(audio):
+    with pytest.raises(InputError, match="5 s is the least"):
+        train_novelty([messages(audio, RATE)], NoveltyTraining())
+
+
+def test_calibrating_on_a_busier_room_lowers_the_threshold_and_keeps_the_network():
+    audio = room(20)
+    for start in range(1, 19, 2):
+        audio = with_tone(audio, start, start + 0.4, 0.02)
+    stream = messages(audio, RATE)
+    busier = calibrate(MODEL, [stream])
+    found = [len(sweep(model, stream, [DetectorSettings()])[0]) for model in (MODEL, busier)]
+    assert found == [9, 0]
+    assert busier.arrays is MODEL.arrays
+    assert busier.calibration.heard_s == pytest.approx(19.5, abs=0.05)
+
+
+@pytest.mark.parametrize("size", [4321, 10**7])
+def test_long_audio_is_kept_as_evenly_spaced_pieces(monkeypatch, size):
+    monkeypatch.setattr(examples, "PIECE_S", 1)
+    monkeypatch.setattr(examples, "MAX_BYTES", 8 * RATE * 4)
+    seconds = np.arange(48 * RATE + 800) // RATE
+    audio = np.float32(seconds + np.tile([0, 0.5], len(seconds) // 2))
+    gathered = examples.Examples.of(PAPER, [messages(audio, size)])
+    kept, counts = np.unique(gathered.frames()[:, 0], return_counts=True)
+    assert (kept.tolist(), counts.tolist()) == ([0, 8, 16, 24, 32, 40, 48], [100] * 6 + [5])
+    assert gathered.heard_s == pytest.approx(48.05)
+
+
+def test_a_real_kitchen(shared):
+    from benchmarks.novelty_data import bench
+
+    background = bench.read(shared / "data/audio/background/kitchen/doing_the_dishes.flac")
+    normal, rest = np.split(background / 4, [len(background) * 6 // 10])
+    clips = sorted(shared.glob("data/audio/events/*/*.flac"))[::4]
+    bursts = [("", bench.main_burst(bench.read(path))) for path in clips]
+    audio, labels = bench.mix(rest, bursts, 15, np.random.default_rng(5))
+    model = train_novelty([[Sound(normal, RATE, 0)]], NoveltyTraining(max_steps=80))
+    [events] = sweep(model, [Sound(audio, RATE, 0)], [DetectorSettings()])
+    result = bench.score([label[:2] for label in labels], spans(events))
+    assert result["frame_f1"] > 90
+    assert result["false_events"] <= 3

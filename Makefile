@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := .venv/ready-$(or $(ROS_DISTRO),wheels)
 CAN_GENERATE := $(if $(ROS_DISTRO),,$(shell command -v c++ >/dev/null && command -v cmake))
 
-.PHONY: install demo test
+.PHONY: install demo test benchmarks
 
 install: $(READY)
 
@@ -18,6 +18,11 @@ test: $(READY)-for-tests $(if $(CAN_GENERATE),.venv/types/ready)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist worksteal $(ARGS)
+
+# Installs the peers. Norfair's own pins would downgrade NumPy.
+benchmarks: $(READY)
+	$(PIP) onnx onnxruntime psutil rich scikit-learn
+	$(PIP) --no-deps norfair==2.3.0 filterpy
 
 $(READY): setup.py requirements.txt
 	@if [ ! -e $@ ] && ls .venv/ready-* >/dev/null 2>&1; then \

@@ -55,7 +55,7 @@ def while_training() -> None:
             worst_ms = max(worst_ms, float(health["latency_max_ms"]))
             medians_ms.append(float(health["latency_median_ms"]))
     print(
-        f"\nWhile it trains on site, the novelty node takes in a message in {max(medians_ms):.2f} ms"
+        f"\nWhile it trains on site, the detector takes in a message in {max(medians_ms):.2f} ms"
         f" (median; worst {worst_ms:.1f} ms) and loses {health['lost']}."
     )
 
@@ -75,10 +75,11 @@ def on_one_core() -> None:
         share = (sum(node.cpu_s for node in nodes) - cpu_s) / SECONDS
         time.sleep(1)
         healths = [node.health() for node in nodes]
+        sent = tracker.sent + novelty.sent
         used = sum(int(health["received"]) - int(health["dropped"]) for health in healths)
     print(
-        f"\nBoth nodes on one core, with 50 people at 30 Hz and 48 kHz stereo, use {share:.1%} of it"
-        f" and drop {tracker.sent + novelty.sent - used} of {tracker.sent + novelty.sent} messages."
+        f"\nBoth nodes on one core, with 50 people at 30 Hz and 48 kHz stereo, use {share:.1%}"
+        f" of it and drop {sent - used} of {sent} messages."
     )
 
 
@@ -114,9 +115,7 @@ def fresh_markers(tracks: Array) -> bytes:
 
 
 def markers() -> None:
-    print(
-        "\n| People | Our markers, ms | Three fresh markers a person, ms | Gain |\n|---|---|---|---|"
-    )
+    print("\n| People | Our markers, ms | Three fresh markers each, ms | Gain |\n|---|---|---|---|")
     for people in (5, 50, 200):
         tracker, drawing, times = Tracker(), TrackMarkers(), []
         for t, joints in zip(*walking_scene(8, people, 30, seed=21)[:2], strict=True):
@@ -133,7 +132,9 @@ def markers() -> None:
 def main() -> None:
     with private_ros():
         print(
-            "| Node / relay | CPU, % of a core | Latency p50, ms | Latency p99, ms |\n|---|---|---|---|"
+            "### The live nodes\n\n"
+            "| Node / relay | CPU, % of a core | Latency p50, ms | Latency p99, ms |\n"
+            "|---|---|---|---|"
         )
         beside_relay("Tracker, 5 people at 30 Hz", TRACKER, crowd(5), FRAME_S)
         beside_relay("Tracker, 50 people", TRACKER, crowd(50), FRAME_S)

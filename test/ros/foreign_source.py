@@ -23,7 +23,7 @@ START_NS = 1_700_000_000 * 10**9
 
 def advertise(kind, topic, qos=500):
     publisher = node.create_publisher(kind, topic, qos)
-    while not publisher.get_subscription_count():
+    while publisher.get_subscription_count() < 1 + topic.startswith("audio"):  # and the recorder
         time.sleep(0.05)
     time.sleep(0.3)
     return publisher

@@ -1,0 +1,26 @@
+"""Every table of docs/performance.md, each beside its peers. Run it on an idle machine."""
+
+import argparse
+import subprocess
+import sys
+
+from seq_nodes.process import use_one_thread
+
+PARTS = ("tracker", "detector", "nodes", "verbs", "bags")
+WITH_LONG_INPUTS = ("verbs", "bags")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--long", action="store_true", help="also ten times the usual sizes")
+    arguments = parser.parse_args()
+    use_one_thread()
+    for part in arguments.only:
+        long = ["--long"] * (arguments.long and part in WITH_LONG_INPUTS)
+        subprocess.run([sys.executable, "-m", f"benchmarks.speed_{part}", *long], check=True)
+        print(flush=True)
+
+
+if __name__ == "__main__":
+    main()

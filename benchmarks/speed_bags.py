@@ -14,9 +14,11 @@ import sys
 import tempfile
 import time
 from array import array
+from functools import partial
 from importlib.resources import files
 from operator import itemgetter
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 import soundfile
@@ -46,15 +48,18 @@ WANTED = ["/skeletons", "/audio"]
 MODEL = files("seq_nodes.simulation") / "sound_scene_model.npz"
 STORE = get_typestore(Stores.ROS2_HUMBLE)
 MINUTE_FRAMES = 900
+METER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"{usage.ru_utime + usage.ru_stime:.1f}", usage.ru_maxrss >> 10)
+"""  # a child's peak memory starts at its parent's, so the parent must be small
 
 
-def best_s(work, rounds=3):
-    def once():
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once() for _ in range(rounds))
+def best_s(*works):
+    """Each one's least CPU time, over rounds in which they take turns."""
+    rounds = [[timeit(work, timer=time.process_time, number=1) for work in works] for _ in range(9)]
+    return np.min(rounds, axis=0)
 
 
 def print_table(headings, rows):
@@ -67,10 +72,10 @@ def print_table(headings, rows):
 def decoder_rows():
     def row(name, decoder, message):
         def work():
-            for number in range(500):
+            for number in range(200):
                 decoder.decode(message, number)
 
-        return name, f"{1e6 * best_s(work) / 500:.0f}"
+        return name, f"{1e6 * best_s(work)[0] / 200:.0f}"
 
     def skeletons():
         return SkeletonDecoder(SkeletonInput())
@@ -168,7 +173,7 @@ def reading_rows(folder):
             path = write_bag(folder / "bag", storage, scene(1, camera=camera))
             readers = [read_with_ours, read_with_rosbags] + [read_with_mcap] * (storage == "MCAP")
             assert {read(path) for read in readers} == {MINUTE_FRAMES + 1875}
-            times = [f"{1000 * best_s(lambda r=r, p=path: r(p)):.0f}" for r in readers]
+            times = [f"{1000 * s:.0f}" for s in best_s(*(partial(read, path) for read in readers))]
             yield f"{storage}, {size_text(path)}", *times, *["-"] * (3 - len(times))
             remove(path)
 
@@ -177,14 +182,8 @@ def evaluate_row(name, path, *words):
     """The whole process, report included. The recording is deleted afterwards."""
     report = ["--report", path.with_name("report.html"), "--novelty-model", MODEL]
     command = [sys.executable, "-m", "seq_nodes", "evaluate", path, *report, *words]
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    assert status == 0
-    row = (
-        name,
-        size_text(path),
-        f"{usage.ru_utime + usage.ru_stime:.1f}",
-        str(usage.ru_maxrss >> 10),
-    )
+    usage = subprocess.check_output([sys.executable, "-c", METER, *command], text=True).split()
+    row = name, size_text(path), *usage
     remove(path)
     return row
 

@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     request, recordings = _request(arguments), recordings_in(arguments.inputs)
     page_path = arguments.report
-    json_path = arguments.json or (page_path and page_path.parent / f"{page_path.stem}.json")
+    json_path = arguments.json or (page_path and _json_beside(page_path))
     models = [arguments.tracker_model, arguments.novelty_model, arguments.model]
     check_outputs(
         [page_path, json_path], [*recordings, *arguments.labels, *request.normal, *models]
@@ -57,18 +57,25 @@ def run(arguments: argparse.Namespace) -> None:
         print(printable(f"Wrote {path}"))
 
 
+def _json_beside(page: Path) -> Path:
+    """The user did not name this file, so it may replace only an earlier report's."""
+    path = page.parent / f"{page.stem}.json"
+    if path.is_file():
+        with open(path, "rb") as file:
+            if b'"seq_nodes": ' not in file.read(64):
+                raise InputError(f"{path} is no report and would be lost; name another with --json")
+    return path
+
+
 def _request(arguments: argparse.Namespace) -> Request:
     given = vars(arguments)
-    scoring, tracker, novelty = (
-        Scoring.pick(given),
-        arguments.tracker_model,
-        arguments.novelty_model,
-    )
+    scoring = Scoring.pick(given)
+    tracker, novelty = arguments.tracker_model, arguments.novelty_model
     rerun = {"model", "tracker_model", "novelty_model"}
     rerun |= TrackerSettings.declarations().keys() | DetectorSettings.declarations().keys()
     if scoring.recorded and (idle := sorted(n for n in rerun if given.get(n) is not None)):
         flag = "--" + idle[0].replace("_", "-")
-        raise InputError(f"{flag} has no effect on what was recorded; leave out it or --recorded")
+        raise InputError(f"{flag} has no effect on what was recorded; omit it, or --recorded")
     tracker_model = TrackerModel.load(tracker) if tracker else None
     novelty_model = NoveltyModel.load(novelty) if novelty else None
     if arguments.model:

@@ -57,12 +57,11 @@ def _kinds(recording: Recording, request: Request, notes: list[str]) -> list[str
     inputs = [kind for kind in _OUTPUTS if request.holds(recording, kind)]
     outputs, namespace = [], request.scoring.namespace
     if isinstance(recording, Bag):
-        if not any(name.lstrip("/").startswith(namespace.lstrip("/")) for name in recording.topics):
-            raise InputError(
-                f"{recording} has nothing in /{namespace}; it holds {listing(recording)}"
-            )
-        wanted = _OUTPUTS.keys() if request.scoring.recorded else _OUTPUTS.keys() - set(inputs)
-        outputs = [k for k in sorted(wanted)[::-1] if own_topic(recording, _OUTPUTS[k], namespace)]
+        prefix = "/" + namespace.strip("/")
+        if namespace and not any(name.startswith(prefix) for name in recording.topics):
+            raise InputError(f"{recording} has nothing in {prefix}; it holds {listing(recording)}")
+        wanted = [kind for kind in _OUTPUTS if request.scoring.recorded or kind not in inputs]
+        outputs = [k for k in wanted if own_topic(recording, _OUTPUTS[k], namespace)]
         if not inputs and not outputs:
             raise InputError(
                 f"{recording} has no skeletons or audio; it holds {listing(recording)}"

@@ -30,7 +30,7 @@ def as_json(report: Report) -> str:
         {field.name: getattr(section, field.name) for field in fields(Section)}
         for section in report.sections
     ]
-    whole = {"format": FORMAT, "version": __version__, "settings": settings_of(report)}
+    whole = {"seq_nodes": __version__, "format": FORMAT, "settings": settings_of(report)}
     whole |= {"notes": report.notes, "sections": sections}
     return json.dumps(whole, indent=1, allow_nan=False) + "\n"
 

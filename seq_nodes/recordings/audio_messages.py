@@ -83,11 +83,6 @@ class AudioDecoder:
         self._held: list[tuple[int, _Piece]] = []
         self._last = (0, 0)  # arrival and size
 
-    @property
-    def waiting(self) -> bool:
-        """Whether audio is being held back."""
-        return bool(self._held)
-
     def describe(self, info: Any) -> None:
         """Take in an AudioInfo. One that cannot be followed makes `decode` raise."""
         coding = getattr(info, "coding_format", None)

@@ -59,10 +59,6 @@ def mute_topic(bag: Bag, audio_topic: str) -> str | None:
     return mutes[max(around, key=len)] if around else None
 
 
-def first_messages(bag: Bag, name: str, count: int = 1) -> list[Any]:
-    return [message for *_, message in itertools.islice(bag.messages([name]), count)]
-
-
 def _kind_of_topic(bag: Bag, name: str) -> str | None:
     type_name = bag.topics[name]
     if type_name not in SKELETON_TYPES:

@@ -264,3 +264,13 @@ def test_a_dead_microphone_is_reported_and_is_no_event(evaluate):
     report = evaluate("room.wav", "--model", MODEL, "--no-baselines")
     assert ours(report)["events"] == 0
     assert "silent" in report["notes"][0]
+
+
+def test_the_json_file_beside_a_page_replaces_only_an_earlier_report(evaluate, tmp_path):
+    (tmp_path / "out.json").write_text("{}")
+    words = ["evaluate", "walk.npz", "--report", "out.html", "--labels", "room.txt"]
+    with pytest.raises(SystemExit, match=r"out\.json is no report"):
+        main(words)
+    evaluate("walk.npz", "--no-baselines")
+    with pytest.raises(SystemExit, match="labels no audio"):  # a later check
+        main(words)

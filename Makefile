@@ -4,6 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := .venv/ready-$(or $(ROS_DISTRO),wheels)
 CAN_GENERATE := $(if $(ROS_DISTRO),,$(shell command -v c++ >/dev/null && command -v cmake))
+unexport PYTHONDONTWRITEBYTECODE  # or each node would compile the package as it starts
 
 .PHONY: install demo test benchmarks
 

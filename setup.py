@@ -31,6 +31,7 @@ setup(
         "rosbags>=0.11",
         "scipy",
         "soundfile",
+        "soundfile<0.14; python_version<'3.11'",  # later ones need a newer NumPy than Humble's
         "soxr",
         "torch>=2.2",
         "tqdm",

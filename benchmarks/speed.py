@@ -1,6 +1,7 @@
 """Every table of docs/performance.md, each beside its peers. Run it on an idle machine."""
 
 import argparse
+import os
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ def main():
     parser.add_argument("--long", action="store_true", help="also ten times the usual sizes")
     arguments = parser.parse_args()
     use_one_thread()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # start-up is timed as installed, with bytecode
     for part in arguments.only:
         long = ["--long"] * (arguments.long and part in WITH_LONG_INPUTS)
         subprocess.run([sys.executable, "-m", f"benchmarks.speed_{part}", *long], check=True)

@@ -1,4 +1,4 @@
-"""What the actors and the actor-critic stage each contribute: about 8 minutes.
+"""What the actors and the actor-critic stage each contribute: about 5 minutes.
 
 python -m benchmarks.tracking_ablation
 
@@ -17,7 +17,7 @@ from seq_nodes.tracker.episodes import simulate
 from seq_nodes.tracker.network import initial_weights
 from seq_nodes.tracker.rollout import rehearse
 
-BATCHES = 50
+BATCHES = 30
 
 
 def without(weights, *names):

@@ -1,4 +1,4 @@
-"""Online learning, and training on unlabelled recordings: about 12 minutes.
+"""Online learning, and training on unlabelled recordings: about 10 minutes.
 
 python -m benchmarks.tracking_learning [--minutes N]
 
@@ -60,7 +60,7 @@ def minute_by_minute(model, t, joints):
 
 def adaptation(unsuited, rng):
     shipped = TrackerModel.load()
-    for sensor in ("depth camera", "far Lidar", "beyond the training range"):
+    for sensor in ("depth camera", "beyond the training range"):
         rmse, recording = exam(sensor), site(sensor, 5, rng)
         best = rmse(trained_for(sensor, shipped.weights, 10, 1e-3, rng))
         for name, model in (("for a clean sensor", unsuited), ("shipped", shipped)):

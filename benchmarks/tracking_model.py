@@ -1,4 +1,4 @@
-"""Re-make the shipped tracker model: about 25 minutes on one core. Needs a C++ compiler.
+"""Re-make the shipped tracker model: about 35 minutes on one core. Needs a C++ compiler.
 
     python -m benchmarks.tracking_model [--out MODEL]
 

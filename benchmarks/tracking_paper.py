@@ -1,4 +1,4 @@
-"""The paper's Table 1, with the default policy and the joint mean beside it: about 6 minutes.
+"""The paper's Table 1, with the default policy and the joint mean beside it: about 3 minutes.
 
 python -m benchmarks.tracking_paper
 
@@ -12,13 +12,15 @@ import torch
 
 from benchmarks.tracking_data import DATA, bench
 from benchmarks.tracking_runs import table, track
-from seq_nodes.tracker import Tracker, TrackerTraining
+from seq_nodes.tracker import Tracker, TrackerModel, TrackerTraining
 from seq_nodes.tracker.episodes import Episodes, join
+from seq_nodes.tracker.network import FIRST_STEP_S
 from seq_nodes.tracker.paper import SCENE_UNITS, joints_named
 from seq_nodes.tracker.paper_training import CYCLES, WINDOW, Agents, Videos, deploy
+from seq_nodes.tracker.rollout import rehearse
 from seq_nodes.tracker.targets import with_averaged_targets
 
-WALKS, FRAMES = 22, 400
+WALKS, FRAMES = 22, 300
 JOINTS = joints_named(TrackerTraining().paper_joints)
 
 
@@ -33,7 +35,9 @@ class Walk:
         count = self.seen.sum()
         padded = np.pad(self.joints[self.seen], [(0, FRAMES - count), (0, 0), (0, 0)], "edge")
         real = (np.arange(FRAMES) < count)[:, None]
-        episode = Episodes(padded.swapaxes(1, 2)[..., None], real, None, None, real)
+        dt = np.diff(self.t[self.seen], prepend=self.t[0] - FIRST_STEP_S).astype(np.float32)
+        dt = np.pad(dt, (0, FRAMES - count), "edge")[:, None]
+        episode = Episodes(padded.swapaxes(1, 2)[..., None], dt, None, None, real)
         self.episode = with_averaged_targets(episode)
         target = self.episode.target[:count, :, 0]
         self.target = np.column_stack([np.interp(self.t, self.t[self.seen], x) for x in target.T])
@@ -47,7 +51,12 @@ class Walk:
         return self.held(np.nanmean(self.joints[self.seen, :, :2], axis=1))
 
     def default_policy(self):
-        """The whole tracker. Frames before its first box count as failures."""
+        """On its own, as the paper's actors are."""
+        steps = rehearse(TrackerModel.load().step, self.episode)
+        return self.held(np.array([position[:2, 0] for position, _ in steps]))
+
+    def whole_tracker(self):
+        """Frames before its first box count as failures."""
         path = [(np.nan, np.nan)]
         for boxes in track(Tracker(), self.t, self.joints):
             path.append((boxes["x"][-1], boxes["y"][-1]) if len(boxes) else path[-1])
@@ -89,6 +98,7 @@ def rows(walks):
     yield row("`paper`, online", folds(walks, "online"))
     yield row("Joint mean", [walk.scores(walk.joint_mean()) for walk in walks])
     yield row("Default policy", [walk.scores(walk.default_policy()) for walk in walks])
+    yield row("Whole default tracker", [walk.scores(walk.whole_tracker()) for walk in walks])
 
 
 def main():

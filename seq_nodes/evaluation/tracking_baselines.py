@@ -49,8 +49,8 @@ class KalmanTracker:
     def update(self, skeletons: Skeletons) -> Array:
         self._predict((skeletons.stamp_ns - self._stamp_ns) / NS)
         self._stamp_ns = skeletons.stamp_ns
-        seen = np.isfinite(skeletons.joints).all(axis=2)
-        joints = np.where(seen[..., None], skeletons.joints, np.nan)[seen.any(axis=1)]
+        seen = np.isfinite(skeletons.joints).all(axis=2, keepdims=True)
+        joints = np.where(seen, skeletons.joints, np.nan)[np.any(seen, axis=(1, 2))]
         centres = self._centre(joints.T.astype(float)).T
         expected = np.array([person.mean[0] for person in self._people]).reshape(-1, 2)
         distance = np.linalg.norm(centres[:, None] - expected, axis=2)

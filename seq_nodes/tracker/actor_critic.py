@@ -38,7 +38,7 @@ def rewards(error: Tensor, previous_error: Tensor) -> Tensor:
 
 
 def lambda_returns(reward: Tensor, value: Tensor) -> Tensor:
-    """For each state but the last of `value` [frame + 1], the return of the `reward` that follows."""
+    """The return from each state but the last, given `value` [frame + 1] and `reward` [frame]."""
     returns = [value[-1]]
     for frame in reversed(range(len(reward))):
         ahead = (1 - TRACE) * value[frame + 1] + TRACE * returns[-1]

@@ -27,7 +27,7 @@ def boxes(
     low, high = body.min(axis=1), body.max(axis=1)
     variance = np.exp(2 * state.spread)
     variance = variance[0] + (variance[1] + unseen_s**2 / 4) * unseen_s**2
-    table = np.empty((len(TRACK_DTYPE), len(people)), np.float32)
+    table = np.empty((TRACK_DTYPE.itemsize // 4, len(people)), np.float32)
     table[:2] = people.position[:2] + offset
     table[2] = people.position[2] + low[2] - _ANKLE_M
     table[3].view(np.uint32)[:] = people.id

@@ -50,7 +50,11 @@ def layers(agents: int, joints: int, outputs: int) -> dict[str, tuple[int, ...]]
 
 def network(xp: Any, w: Mapping[str, Tensor], states: Tensor) -> Tensor:
     """Eqs. 1 and 2: [agent, input, case] to logits or a value, [agent, output, case]."""
-    return w["out"] @ xp.tanh(w["hidden"] @ states + w["hidden_bias"]) + w["out_bias"]
+    return w["out"] @ hidden_units(xp, w, states) + w["out_bias"]
+
+
+def hidden_units(xp: Any, w: Mapping[str, Tensor], states: Tensor) -> Tensor:
+    return xp.tanh(w["hidden"] @ states + w["hidden_bias"])
 
 
 def observe(joints: Array, estimate: Array, action: Array) -> Array:

@@ -14,10 +14,11 @@ from torch import Tensor
 from seq_nodes.streams import Array
 from seq_nodes.tracker.episodes import Episodes
 from seq_nodes.tracker.network import MOVES
-from seq_nodes.tracker.paper import STAY, chosen_joints, layers, network, observe
+from seq_nodes.tracker.paper import STAY, chosen_joints, hidden_units, layers, network, observe
 
 WINDOW = 2.0
 DISCOUNT = 0.9
+RATE, BATCH_CRITIC_RATE = 0.001, 0.01
 MAX_MISSES = 5
 STOP_AFTER = 5
 """Batch training ends once this many episodes in a row have reached the end of the video."""
@@ -120,15 +121,15 @@ class Steps(NamedTuple):
 
 def losses(
     actors: Mapping[str, Tensor], critics: Mapping[str, Tensor], steps: Steps
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Each agent's mean actor loss (Eq. 5) and critic loss (Eq. 6), and the advantages (Eq. 4)."""
+) -> tuple[Tensor, Tensor]:
+    """Each agent's mean actor loss (Eq. 5) and critic loss (Eq. 6), from the advantage of Eq. 4."""
     state, action, reward, next_state, failed, counted = map(torch.from_numpy, steps)
     ahead = network(torch, critics, next_state)[:, 0].detach() * ~failed
     advantage = reward.float() + DISCOUNT * ahead - network(torch, critics, state)[:, 0]
     chosen = network(torch, actors, state).log_softmax(1).gather(1, action[:, None])[:, 0]
     share = counted / counted.sum(1, keepdim=True).clamp(min=1)
     actor, critic = -chosen * advantage.detach(), 0.5 * advantage**2
-    return (actor * share).sum(1), (critic * share).sum(1), advantage.detach()
+    return (actor * share).sum(1), (critic * share).sum(1)
 
 
 class Agents:
@@ -144,21 +145,28 @@ class Agents:
         self._rng = rng
         self.actors = _tensors(actors or _initial(layers(count, joints, len(MOVES)), rng))
         self.critics = _tensors(_initial(layers(count, joints, 1), rng))
-        self._live = {name: tensor.detach().numpy() for name, tensor in self.actors.items()}
+        self._actors, self._critics = (  # the same memory, as NumPy sees it
+            {name: tensor.detach().numpy() for name, tensor in part.items()}
+            for part in (self.actors, self.critics)
+        )
 
     @property
     def weights(self) -> dict[str, Array]:
-        return {name: array.copy() for name, array in self._live.items()}
+        return {name: array.copy() for name, array in self._actors.items()}
 
     def train_batch(self, episodes: Iterable[Videos]) -> Iterator[int]:
         """One Adam step after each episode, until every agent has stopped. Yields how many have."""
-        optimiser = self._optimiser(torch.optim.Adam, 0.01)
-        streak = np.zeros(len(self._live["out"]), int)
+        optimiser = torch.optim.Adam(self.actors.values(), RATE)
+        optimiser.add_param_group({"params": self.critics.values(), "lr": BATCH_CRITIC_RATE})
+        streak = np.zeros(len(self._actors["out"]), int)
         for videos in episodes:
             stopped, kept = streak >= STOP_AFTER, self.weights
             steps = self.play(videos, ~stopped)
-            self._descend(optimiser, steps)
-            for name, array in self._live.items():  # Adam's momentum would move them on
+            actor_loss, critic_loss = losses(self.actors, self.critics, steps)
+            optimiser.zero_grad()
+            (actor_loss + critic_loss).sum().backward()
+            optimiser.step()
+            for name, array in self._actors.items():  # Adam's momentum would move them on
                 array[stopped] = kept[name][stopped]
             streak = np.where(steps.failed.any(axis=1), 0, streak + 1)
             yield int((streak >= STOP_AFTER).sum())
@@ -181,36 +189,47 @@ class Agents:
 
     def train_online(self, videos: Videos) -> None:
         """One cycle: an SGD step after every move, and each frame retried until it is learnt."""
-        optimiser = self._optimiser(torch.optim.SGD, 0.001)
         world, tries = Environment(videos), np.zeros(len(videos.start))
         while (running := world.running).any():
             state = world.state()
             action = self._sample(state)
             reward = online_reward(world.estimate, world.moved(action), world.target)
-            never, counted = np.zeros((len(running), 1), bool), running[:, None]
-            after = world.state_after(action)
-            step = Steps(state, action[:, None], reward[:, None], after, never, counted)
-            advantage = self._descend(optimiser, step)[:, 0]
+            advantage = self.learn_move(state, action, reward, world.state_after(action), running)
             tries += 1
             settled = running & ((np.abs(advantage) < SETTLED_ADVANTAGE) | (tries >= MAX_TRIES))
             world.advance(action, settled)
             tries[settled] = 0
 
+    def learn_move(
+        self, state: Array, action: Array, reward: Array, after: Array, counted: Array
+    ) -> Array:
+        """One SGD step on `losses` for a single move. Returns the advantages.
+
+        A video takes 100,000 such steps, and autograd would spend five times as long on each.
+        """
+        value, ahead = network(np, self._critics, np.concatenate([state, after], axis=2))[:, 0].T
+        advantage = reward + DISCOUNT * ahead - value
+        gain = (RATE * advantage * counted).astype(np.float32)[:, None, None]
+        logits = network(np, self._actors, state)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chosen = action[:, None, None] == np.arange(len(MOVES))[:, None]
+        _push(self._actors, state, gain * (chosen - odds / odds.sum(axis=1, keepdims=True)))
+        _push(self._critics, state, gain)
+        return advantage
+
     def _sample(self, state: Array) -> Array:
         """Eq. 8, as a draw from the actor's distribution."""
-        logits = network(np, self._live, state)[..., 0]
+        logits = network(np, self._actors, state)[..., 0]
         return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
 
-    def _optimiser(self, kind: type, critic_rate: float) -> torch.optim.Optimizer:
-        groups = [(self.actors, 0.001), (self.critics, critic_rate)]
-        return kind([{"params": list(part.values()), "lr": rate} for part, rate in groups])
 
-    def _descend(self, optimiser: torch.optim.Optimizer, steps: Steps) -> Array:
-        actor_loss, critic_loss, advantage = losses(self.actors, self.critics, steps)
-        optimiser.zero_grad()
-        (actor_loss + critic_loss).sum().backward()
-        optimiser.step()
-        return advantage.numpy()
+def _push(w: dict[str, Array], state: Array, push: Array) -> None:
+    """Add to `w` the gradient of the network's outputs times `push` [agent, output, 1]."""
+    hidden = hidden_units(np, w, state)
+    inner = w["out"].swapaxes(1, 2) @ push * (1 - hidden**2)
+    for layer, change, inputs in (("out", push, hidden), ("hidden", inner, state)):
+        w[layer] += change * inputs.swapaxes(1, 2)
+        w[f"{layer}_bias"] += change
 
 
 def deploy(actors: Mapping[str, Array], videos: Videos) -> Array:

@@ -46,7 +46,7 @@ class Student:
     def pace_for(self, error_m: float, episodes: Episodes) -> float:
         """A policy whose error is far above the teacher's learns faster."""
         excess = error_m / (mean_error_m(self._teacher, episodes) + 1e-3) - 1
-        return float(np.clip(1 + 5 * excess, 1, _FASTEST))
+        return float(np.clip(5 * excess, 1, _FASTEST))
 
     def practise(self, episodes: Episodes, pace: float) -> None:
         """One lesson on a random part of `episodes`, at `pace` times the usual learning rate."""

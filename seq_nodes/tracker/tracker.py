@@ -24,6 +24,9 @@ class Tracker:
     was. `model` is the one in service, which online learning may replace.
     """
 
+    _people: People
+    _now_s: float
+
     def __init__(
         self,
         model: TrackerModel | None = None,

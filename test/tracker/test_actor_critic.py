@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+import torch
+from tracker.scenes import places, stream
+
+from seq_nodes.simulation.sensor_errors import SensorErrors
+from seq_nodes.simulation.walkers import walkers, walking_scene
+from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
+from seq_nodes.tracker.actor_critic import ActorCritic, lambda_returns, rewards
+from seq_nodes.tracker.episodes import simulate
+from seq_nodes.tracker.network import CONSTANTS, MEMORY, STEPS, expected_moves, initial_weights
+from seq_nodes.tracker.optimiser import RotatedAdam
+from seq_nodes.tracker.rollout import begin, follow
+from seq_nodes.tracker.student import mean_error_m
+
+
+@pytest.fixture(scope="module")
+def episodes():
+    rng = np.random.default_rng(0)
+    return simulate(list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, SensorErrors())
+
+
+def test_the_training_network_and_the_running_tracker_agree_over_a_long_walk():
+    t, joints, _ = walking_scene(30, 1, errors=SensorErrors(jump_share=0, dropout_share=0))
+    tracker = Tracker(settings=TrackerSettings(confirm_s=0))
+    boxes = np.concatenate(list(map(tracker.update, stream(t, joints))))
+    policy = ActorCritic(tracker.model.weights, np.random.default_rng(0)).policy
+    seen = torch.tensor(joints.transpose(0, 3, 2, 1))
+    dt = torch.tensor(np.diff(t, prepend=-0.1)[:, None], dtype=torch.float32)
+    with torch.no_grad():
+        path = [
+            at[:2, 0].numpy() for at, _ in follow(torch, policy, begin(torch, seen[0]), seen, dt)
+        ]
+    assert places(boxes) == pytest.approx(np.array(path), abs=1e-3)
+
+
+def test_a_step_is_weighed_by_the_expectation_of_the_five_moves():
+    weights = initial_weights(np.random.default_rng(0)) | CONSTANTS
+    weights["actor_out"][:] = 0
+    weights["actor_out_bias"][1, 5:10, 0] = np.log([0.1, 0.2, 0.1, 0.1, 0.5])
+    moves = expected_moves(np, weights, np.ones((MEMORY, 1)), np.ones((2, STEPS, 1)))
+    assert moves[1, 1, 0] == pytest.approx(-0.1 - 0.02 + 0.01 + 0.5)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_each_actor_moves_the_box_along_its_own_axis(episodes, axis):
+    model = TrackerModel.load()
+    for name in ("actor_out", "actor_out_bias"):
+        model.weights[name][axis] = 0
+    start = begin(np, episodes.joints[0])
+    position, _ = next(follow(np, model.step, start, episodes.joints, episodes.dt))
+    moved = np.abs(position - start[0]).mean(axis=1)
+    assert moved[axis] < 1e-6
+    assert moved[1 - axis] > 0.005
+
+
+def test_rewards_favour_being_near_and_steady():
+    def cost(error, scale):
+        return 4 * np.log(0.75 + np.hypot(1, error / scale) / 4)
+
+    found = rewards(torch.tensor([0, 0.04, 0.04]), torch.tensor([0, 0.04, -0.01]))
+    expected = [0, -cost(0.04, 0.03), -cost(0.04, 0.03) - cost(0.05, 0.006) / 20]
+    assert found.tolist() == pytest.approx(expected, abs=1e-5)
+
+
+def test_lambda_returns_blend_the_one_and_two_step_returns():
+    one, two = 1 + 0.9 * 20, 1 + 0.9 * 2 + 0.81 * 30
+    found = lambda_returns(torch.tensor([1.0, 2.0]), torch.tensor([10.0, 20.0, 30.0]))
+    assert found.tolist() == pytest.approx([0.2 * one + 0.8 * two, 2 + 0.9 * 30])
+
+
+def test_the_optimiser_solves_a_badly_scaled_problem():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(4, 4)))[0] * [1, 0.3, 0.1, 0.03]
+    goal, mixing = torch.tensor(rng.normal(0, 0.3, (3, 4))), torch.tensor(mixing)
+    matrix = torch.zeros(3, 4, requires_grad=True)
+    optimiser = RotatedAdam([matrix])
+    for step in range(150):
+        optimiser.rate = 0.05 * (1 - step / 150)
+        optimiser.zero_grad()
+        ((matrix - goal) @ mixing).square().sum().backward()
+        optimiser.step()
+    assert matrix.detach().numpy() == pytest.approx(goal.numpy(), abs=0.02)
+
+
+def test_actor_critic_alone_improves_an_untrained_policy(episodes):
+    rng = np.random.default_rng(0)
+    learner = ActorCritic(initial_weights(rng), rng)
+    before = mean_error_m(TrackerModel(learner.weights), episodes)
+    for _ in range(2):
+        learner.learn(episodes, 7e-3)
+    assert mean_error_m(TrackerModel(learner.weights), episodes) < 0.9 * before
+    on_and_off = torch.tensor([[[0, 0.2]] * 2])
+    value = learner.critics(torch.zeros(1, MEMORY, 2), on_and_off, torch.zeros(1, 2, 2))
+    assert (value[..., 1] < value[..., 0]).all()

@@ -1,0 +1,147 @@
+import time
+from dataclasses import replace
+
+import numpy as np
+import psutil
+import pytest
+from tracker.scenes import frame, places, rmse_m, stream
+
+from seq_nodes.errors import InputError
+from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
+from seq_nodes.tracker.experience import Sightings, cut
+from seq_nodes.tracker.learner import Learner
+from seq_nodes.tracker.online import ROUND_FRAMES
+from seq_nodes.tracker.student import Student, mean_error_m
+from seq_nodes.tracker.training import adapt, train_tracker
+
+LEARNING = TrackerSettings(online_learning=True)
+SHIPPED = TrackerModel.load()
+SITE = stream(*walking_scene(27, 8, seed=1)[:2])
+EXAM = walking_scene(6, 4, seed=2)
+
+
+@pytest.fixture
+def unsuited():
+    """Its actors keep making one move that belongs to no measurement."""
+    model = TrackerModel.load()
+    model.weights["actor_out_bias"][:, 24] += 6
+    return model
+
+
+def sightings(frames):
+    tracker = Tracker(SHIPPED)
+    return [(tracker.update(seen), tracker.sightings)[1] for seen in frames]
+
+
+def same(one, other):
+    return all((one.weights[name] == other.weights[name]).all() for name in one.weights)
+
+
+def test_online_learning_improves_an_unsuited_policy_and_leaves_the_first_alone(unsuited):
+    before = rmse_m(Tracker(unsuited), *EXAM)
+    with Tracker(unsuited, LEARNING, lockstep=True) as tracker:
+        for seen in SITE:
+            tracker.update(seen)
+        learnt = tracker.model
+        assert tracker.health()["improvements"] == 1
+        tracker.settings = TrackerSettings()
+        assert tracker.model is learnt
+        tracker.reset()
+        assert tracker.model is unsuited
+    assert rmse_m(Tracker(unsuited), *EXAM) == before
+    assert rmse_m(Tracker(learnt), *EXAM) < (before + rmse_m(Tracker(SHIPPED), *EXAM)) / 2
+
+
+def test_a_policy_that_has_got_worse_gives_way_to_the_first(unsuited):
+    assert Learner(SHIPPED, unsuited, 0).study(sightings(SITE[:60])).outcome == "fell_back"
+
+
+def test_garbage_teaches_nothing(unsuited):
+    joints = np.random.default_rng(0).normal(0, 1, (90, 3, 13, 16)).astype(np.float32)
+    garbage = [Sightings(k / 15, 1 + np.arange(16), seen) for k, seen in enumerate(joints)]
+    assert Learner(unsuited, unsuited, 0).study(garbage).outcome == "kept"
+
+
+def wait_for(tracker, key):
+    deadline = time.monotonic() + 90
+    while not tracker.health()[key] and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return tracker.health()[key]
+
+
+def test_live_learning_runs_in_a_process_that_the_setting_starts_and_ends(unsuited):
+    def children():
+        return set(psutil.Process().children()) - others
+
+    others, frozen = set(psutil.Process().children()), Tracker(unsuited)
+    with Tracker(unsuited) as tracker:
+        tracker.settings = LEARNING
+        (learner,) = children()
+        learner.suspend()  # boxes must not wait for it
+        for seen in SITE[: ROUND_FRAMES + 10]:
+            assert tracker.update(seen).tobytes() == frozen.update(seen).tobytes()
+        learner.resume()
+        assert wait_for(tracker, "learning_rounds") == 1
+        for seen in SITE[ROUND_FRAMES + 10 : -1]:
+            tracker.update(seen)
+        assert wait_for(tracker, "improvements") == 1
+
+        learner.kill()
+        assert "online learning has stopped" in wait_for(tracker, "fault")
+        assert len(tracker.update(SITE[-1])) == 8
+        assert not same(tracker.model, unsuited)
+        tracker.reset()
+        assert len(children()) == 1
+        tracker.settings = TrackerSettings()
+        assert not children()
+
+
+def test_batch_training_improves_an_unsuited_policy_without_labels(unsuited):
+    episodes, reports = cut(sightings(SITE[:190]), 96), []
+    model = adapt(unsuited, episodes, TrackerTraining(updates=24), lambda *a: reports.append(a[0]))
+    assert rmse_m(Tracker(model), *EXAM) < 0.8 * rmse_m(Tracker(unsuited), *EXAM)
+    assert reports == pytest.approx([1 / 3, 2 / 3, 1])
+
+
+def test_training_from_the_shipped_policy_does_no_harm_and_skips_repeated_frames():
+    model = train_tracker([SITE[:50] + SITE[49:100]], TrackerTraining(updates=8))
+    assert rmse_m(Tracker(model), *EXAM) < 1.03 * rmse_m(Tracker(SHIPPED), *EXAM)
+
+
+@pytest.mark.parametrize(("method", "seconds"), [("batch", 6), ("online", 1.4)])
+def test_the_paper_preset_follows_a_walker_within_its_window(method, seconds):
+    t = np.arange(round(15 * seconds)) / 15
+    path = np.column_stack([np.sin(2 * t), np.cos(t)])
+    walk = [frame(now, place) for now, place in zip(t, path, strict=True)]
+    model = train_tracker([walk], TrackerTraining(preset="paper", method=method, scene_m=2.4))
+    assert (model.scene.metres_per_unit, model.scene.rate_hz) == pytest.approx((0.4, 15))
+    boxes = np.concatenate(list(map(Tracker(model).update, walk)))
+    assert (np.abs(places(boxes) - path[2:]) <= 0.4).mean() > 0.8
+
+
+def test_a_running_paper_policy_learns_by_the_papers_online_rule():
+    model = train_tracker([SITE[:30]], TrackerTraining(preset="paper", updates=1))
+    student = Student(model, np.random.default_rng(0))
+    episodes = student.label(cut(sightings(SITE[:22]), 20).pick([0]))
+    for _ in range(3):
+        student.practise(episodes, 1)
+    assert student.model.scene == model.scene
+    assert mean_error_m(student.model, episodes) < mean_error_m(model, episodes)
+
+
+def test_the_seed_fixes_the_model():
+    settings = TrackerTraining(preset="paper", updates=3)
+    one, again, other = (train_tracker([SITE[:30]], replace(settings, seed=k)) for k in (1, 1, 2))
+    assert same(one, again)
+    assert not same(one, other)
+
+
+@pytest.mark.parametrize(
+    ("frames", "method", "cause"),
+    [(0, "batch", "nobody"), (30, "batch", "too little"), (30, "online", "too briefly")],
+)
+def test_too_short_a_recording_is_refused(frames, method, cause):
+    recording = [frame(k / 15, (0, 0)) for k in range(frames)]
+    with pytest.raises(InputError, match=cause):
+        train_tracker([recording], TrackerTraining(method=method))

@@ -1,0 +1,34 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tracker.scenes import places, stream
+
+from seq_nodes.errors import InputError
+from seq_nodes.tracker import Tracker, TrackerModel
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_version_1_model_opens_and_gives_the_boxes_it_always_gave(preset, tmp_path):
+    model = TrackerModel.load(FIXTURES / f"tracker_v1_{preset}.npz")
+    model.save(tmp_path / "copy.npz")
+    walk = np.load(FIXTURES / "tracker_v1_walk.npz")
+    for opened in (model, TrackerModel.load(tmp_path / "copy.npz")):
+        boxes = np.concatenate(list(map(Tracker(opened).update, stream(walk["t"], walk["joints"]))))
+        assert opened.preset == preset
+        assert places(boxes) == pytest.approx(walk[preset], abs=1e-3)
+
+
+def test_a_model_with_other_layers_or_no_scale_is_refused(tmp_path):
+    paper = TrackerModel.load(FIXTURES / "tracker_v1_paper.npz")
+    for broken in (
+        replace(paper, scene=None),
+        replace(paper, scene=replace(paper.scene, metres_per_unit=0)),
+        replace(paper, scene=replace(paper.scene, joints=(1, 2, 3, 4, 5, 13))),
+    ):
+        broken.save(tmp_path / "broken.npz")
+        with pytest.raises(InputError, match="damaged"):
+            TrackerModel.load(tmp_path / "broken.npz")

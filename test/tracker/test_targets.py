@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from seq_nodes.simulation.sensor_errors import SensorErrors
+from seq_nodes.simulation.walkers import walkers
+from seq_nodes.tracker import TrackerModel
+from seq_nodes.tracker.episodes import simulate, vary
+from seq_nodes.tracker.experience import Sightings, cut
+from seq_nodes.tracker.geometry import rough_centre
+from seq_nodes.tracker.student import mean_error_m
+from seq_nodes.tracker.targets import with_smoothed_targets
+
+MODEL = TrackerModel.load()
+
+
+def simulated(errors):
+    rng = np.random.default_rng(0)
+    return simulate(list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, errors)
+
+
+def test_sightings_are_cut_by_person_at_long_gaps_and_into_even_pieces():
+    t = np.r_[np.arange(50), 70 + np.arange(20), 200 + np.arange(5)] / 10
+    frames = [Sightings(now, np.array([0, 4]), np.full((3, 13, 2), [-1, now])) for now in t]
+    episodes = cut(frames, 30)
+    assert episodes.lengths.tolist() == [25, 25, 20]
+    assert episodes.joints[0, 0, 0].tolist() == [0, 2.5, 7]
+    assert episodes.dt == pytest.approx(np.full((30, 3), 0.1))
+    assert cut(frames[-5:], 30) is None
+
+
+def test_hindsight_is_closer_to_the_truth_than_the_live_policy():
+    episodes = simulated(SensorErrors())
+    smoothed = with_smoothed_targets(episodes, MODEL)
+    target = smoothed.target + rough_centre(episodes.joints[0])[:2]
+    error = np.linalg.norm(target - episodes.target, axis=1).mean()
+    assert error < 0.85 * mean_error_m(MODEL, episodes)
+    assert np.abs(smoothed.velocity - episodes.velocity).mean() < 0.06
+    assert smoothed.weight.mean() > 0.95
+
+
+def test_garbage_gets_little_weight():
+    assert with_smoothed_targets(simulated(SensorErrors(jitter_m=0.6)), MODEL).weight.mean() < 0.3
+
+
+def test_padding_does_not_touch_the_targets():
+    whole = simulated(SensorErrors())._replace(body=None)
+    short = with_smoothed_targets(type(whole)(*(part[:40] for part in whole[:5])), MODEL)
+    whole.weight[40:] = 0
+    padded = with_smoothed_targets(whole, MODEL)
+    assert padded.target[:40] == pytest.approx(short.target, abs=1e-5)
+    assert padded.lengths.tolist() == [40] * 16
+
+
+def test_varied_episodes_keep_joints_targets_and_velocities_consistent():
+    episodes = simulated(SensorErrors())
+    varied = vary(episodes._replace(joints=episodes.body), 20, np.random.default_rng(0))
+    difference = np.abs(varied.joints[:, :2].mean(axis=2) - varied.target)
+    assert np.nanmax(difference) < 1e-4
+    moved = np.diff(varied.target, axis=0) / varied.dt[1:, None]
+    assert np.abs(moved - (varied.velocity[1:] + varied.velocity[:-1]) / 2).mean() < 0.03

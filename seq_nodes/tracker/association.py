@@ -25,7 +25,8 @@ _MATCH_LIMIT = 10.0
 # Recognising
 _MISS_M, _MISS_M_S, _STATURE_M = 0.17, 0.18, 0.02
 _TURN_COST, _REVERSAL_COST, _EARLIER_COST, _STATURE_COST, _DOOR_COST = 0.15, 2.3, 1.6, 0.25, 3.0
-_RECOGNISE_LIMIT = 4.7
+_ALONE_COST, _ALONE_S = 3.3, 2.5
+_RECOGNISE_LIMIT = 4.2
 
 
 def match(
@@ -85,9 +86,11 @@ def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Ar
         _detour(hidden.earlier[:, None], course) + _EARLIER_COST,
     )
     cost += _STATURE_COST * np.log1p(((course[2] - hidden.earlier[2]) / _STATURE_M) ** 2)
-    cost += _DOOR_COST * np.log1p(doors.traffic(newcomers.course, arriving=True) / 5)[:, None]
+    cost += _DOOR_COST * np.log1p(doors.traffic(newcomers.course, arriving=True)[0] / 5)[:, None]
+    if crowd == 1:  # there was nobody to hide behind
+        cost += _ALONE_COST * np.minimum((course[5] - hidden.seen_s) / _ALONE_S, 1)
     cost -= 2 * _SAME_SOURCE_ID * _same(newcomers.source_id[:, None], hidden.source_id)
-    cost[hidden.lately & newcomers.lately[:, None] > 0] = _NEVER  # they were seen together
+    cost[(hidden.lately & newcomers.lately[:, None]) > 0] = _NEVER  # they were seen together
     return assign(cost, _RECOGNISE_LIMIT - np.log(max(crowd, 1)))
 
 

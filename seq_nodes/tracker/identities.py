@@ -11,6 +11,7 @@ from seq_nodes.tracker.settings import TrackerSettings
 MOST_REMEMBERED = 4 * MAX_PEOPLE
 _CANDIDATE_GAP_S = 0.2
 _CONFIRM_SIGHTINGS = 3
+_LAST_TWO = np.uint64(0b11)
 _OPENING_S = 0.2  # those in the first frames of a stream came through no door
 _TICK_S = 1e-3  # stamps are rounded, so a time of exactly some frames must not decide anything
 
@@ -32,6 +33,8 @@ class Identities:
         if len(people) > MOST_REMEMBERED:
             kept[np.argsort(unseen_s)[MOST_REMEMBERED:]] = False
         departed = ~(kept | candidate)
+        if (back := ((people.lately & _LAST_TWO) == 1) & (unseen_s == 0) & ~candidate).any():
+            self.doors.note(people.course[:, back], passage=False)
         if candidate.any():
             ready = candidate & (unseen_s == 0)
             ready &= now_s - people.born_s > settings.confirm_s - _TICK_S
@@ -40,7 +43,7 @@ class Identities:
                 kept[self._name(people, ready, kept & ~candidate & (unseen_s > 0))] = False
         if kept.all():
             return people
-        self.doors.note(people.course[:, departed], arriving=False)
+        self.doors.note(people.course[:, departed])
         return people.where(kept)
 
     def present(self, people: People, unseen_s: Array, coast_s: float) -> Array:
@@ -48,8 +51,9 @@ class Identities:
         shown = np.flatnonzero((people.id > 0) & (unseen_s < coast_s + _TICK_S))
         if (missed := unseen_s[shown] > 0).any():
             columns = shown[missed]
-            traffic = self.doors.traffic(people.course[:, columns], arriving=False)
-            missed[missed] = unseen_s[columns] * (1 + traffic**2) >= coast_s + _TICK_S
+            passages, dropouts = self.doors.traffic(people.course[:, columns])
+            odds = passages / (1 + dropouts)
+            missed[missed] = unseen_s[columns] * (1 + 2 * odds**2) >= coast_s + _TICK_S
             return shown[~missed]
         return shown
 

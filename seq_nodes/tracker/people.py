@@ -44,7 +44,7 @@ class People:
     seen_s: Array
     sightings: Array
     lately: Array
-    """One bit for each of the last 64 frames with anyone in view, set if this person was."""
+    """One bit for each of the last 64 frames, set if the person was seen in it."""
     id: Array
     """0 for a candidate."""
     source_id: Array
@@ -92,7 +92,6 @@ class People:
         self.packed[:, owners] = _pack(state)
         self.seen_s[owners] = now_s
         self.sightings[owners] += 1
-        self.lately += self.lately
         self.lately[owners] += np.uint64(1)
         share = np.zeros(len(self))
         share[owners] = np.maximum(dt / (dt + _EARLIER_S), 1 / self.sightings[owners])

@@ -73,6 +73,7 @@ class Tracker:
             people += People.at(centres[:, strangers], now_s)
 
         # The policy places everyone who was seen.
+        people.lately += people.lately
         if len(owners):
             people.move(owners, joints, now_s, self.model.step)
             if source_ids is not None:

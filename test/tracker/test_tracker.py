@@ -60,6 +60,12 @@ def test_someone_who_enters_where_another_left_gets_a_new_id():
     assert ids_in(play(Tracker(), script, 5)) == {1, 2}
 
 
+@pytest.mark.parametrize(("aside_m", "ids"), [(0.2, {1}), (2, {1, 2})])
+def test_someone_alone_is_recognised_only_close_to_their_course(aside_m, ids):
+    boxes = play(Tracker(), lambda t: [(t, aside_m * (t > 3))] * (not 2 < t < 5), 6)
+    assert ids_in(boxes) == ids
+
+
 def test_ids_are_not_reused_after_absence_or_reset():
     tracker = Tracker()
     boxes = play(tracker, lambda t: [(0, 0)] * (not 1 < t < 5.5), 6)

@@ -20,10 +20,10 @@ from seq_nodes.novelty.presets import DEFAULT, RATE_HZ
 from seq_nodes.novelty.scoring import Scorer
 
 CHOICES = {
-    (calibration, "TAIL"): (0.04, 0.06, 0.09),
-    (calibration, "PATIENCE_PER_SPREAD_S"): (0.1, 0.2, 0.3),
-    (calibration, "MARGIN"): (0.2, 0.3, 0.45),
-    (events, "OWN_SHARE"): (0.3, 0.45, 0.6),
+    (calibration, "TAIL_PER_SPREAD"): (0.025, 0.05, 0.08),
+    (calibration, "PATIENCE_PER_SPREAD_S"): (0.08, 0.14, 0.22),
+    (calibration, "MARGIN"): (0.2, 0.27, 0.4),
+    (events, "OWN_SHARE"): (0.35, 0.5, 0.65),
 }
 
 

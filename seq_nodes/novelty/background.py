@@ -15,6 +15,7 @@ KNEE = 5
 REACH = 0.3
 """A stretch is followed up to this much farther from the floor than normal ones usually lie."""
 USUAL_GAIN = 1.2
+"""A ratio of powers that training has prepared the network for."""
 ABSORB_S = 180.0
 
 
@@ -69,10 +70,10 @@ class Background:
             self._reset_to(self._trained)  # whatever had moved the floor has gone
         elif self._age == self._stretch:
             # More hiss from the very start comes from a cable or gain stage, and is no sound.
-            hiss = (mean / self._white).min() - (self._trained / self._white).min()
-            floor = self._trained + hiss * self._white
-            if hiss > 0 and distance(floor, self._trained, self._mask) > REACH / 2:
-                self._reset_to(np.maximum(self._floor, floor))
+            hiss = (mean / self._white).min() - (self._floor / self._white).min()
+            floor = self._floor + max(hiss, 0) * self._white
+            if distance(floor, self._floor, self._mask) > REACH / 2:
+                self._reset_to(floor)
         elif away < self._reach:
             self._apart_s = 0.0
             masked = self._floor + self._mask
@@ -89,11 +90,13 @@ class Background:
         self._move_to(floor)
 
     def _move_to(self, floor: Array) -> None:
-        """A rise that all bands share is gain, if it is more than usual; the rest is noise."""
+        """A change that most bands share is gain, if it is more than usual; the rest is noise."""
         self._floor = floor = np.maximum(floor, self._trained / 100)
-        shared = np.sort(floor / self._start)[len(floor) // 4]
+        ratios = np.sort(floor / self._start)
         overall = (floor + self._mask).sum() / (self._start + self._mask).sum()
-        self._scale = np.array(1 / max(1, min(shared, overall) / USUAL_GAIN), np.float32)
+        rise = min(ratios[len(ratios) // 4], overall) / USUAL_GAIN
+        fall = max(ratios[len(ratios) // 2], overall) * USUAL_GAIN
+        self._scale = np.array(1 / max(1, rise) / min(1, fall), np.float32)
         scaled = floor * self._scale
         self._surplus = 1 - self._trained / scaled
         self._knee = np.where(self._surplus > 0, KNEE * scaled, scaled)

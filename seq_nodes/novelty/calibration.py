@@ -13,16 +13,16 @@ from seq_nodes.streams import Array
 
 SOFTNESS = 50.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
-PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.2, 0.02
+PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.14, 0.02
 """Evidence over a threshold, times seconds, that opens an event. A restless site needs more."""
 MOST_SPREAD = 1.5
 RATES = np.geomspace(0.01, 1000, 16)
 """The false events an hour for which thresholds are stored."""
 TRUSTED_RATE, TRUSTED_COUNT = 70.0, 8
 """Counts are believed down to this many events an hour, or in all. Rarer ones may be abnormal."""
-TAIL = 0.06
+TAIL, TAIL_PER_SPREAD, PEAK_TAIL = 0.015, 0.05, 0.09
 """Past that, the evidence that makes events e times rarer."""
-MARGIN, PEAK_MARGIN = 0.3, 0.75
+MARGIN, PEAK_MARGIN = 0.27, 0.9
 """The least evidence over the median at ten events an hour, however steady the site."""
 LONGEST_S, APART_S = 2.0, 1.0
 
@@ -83,12 +83,13 @@ class RateCalibration:
         median, high = np.quantile(evidence, [0.5, 0.98]).tolist()
         spread = min(high - median, MOST_SPREAD)
 
-        def levels(patience: float, margin: float) -> list[float]:
-            counted = _levels(_opening_levels(evidence, patience, frame_s), frame_s)
+        def levels(patience: float, tail: float, margin: float) -> list[float]:
+            counted = _levels(_opening_levels(evidence, patience, frame_s), tail, frame_s)
             return np.maximum(counted, median + margin * (10 / RATES) ** 0.2).tolist()
 
-        both = levels(patience_s(spread), MARGIN), levels(PEAK_PATIENCE_S, PEAK_MARGIN)
-        return cls(len(scores) * frame_s, ceiling, median, spread, *both)
+        lasting = levels(patience_s(spread), TAIL + TAIL_PER_SPREAD * spread, MARGIN)
+        peak = levels(PEAK_PATIENCE_S, PEAK_TAIL, PEAK_MARGIN)
+        return cls(len(scores) * frame_s, ceiling, median, spread, lasting, peak)
 
     def evidence(self, log_prob: float) -> float:
         """How strongly a frame speaks for an event, from 0. The logarithm tames heavy tails."""
@@ -139,7 +140,7 @@ def _opening_levels(evidence: Array, patience: float, frame_s: float) -> Array:
     return highest
 
 
-def _levels(opening: Array, frame_s: float) -> Array:
+def _levels(opening: Array, tail: float, frame_s: float) -> Array:
     """The level for half of each of RATES. A long sound counts once, and loud ones no more."""
     apart, hours = round(APART_S / frame_s), len(opening) * frame_s / 3600
     padded = np.concatenate((np.full(apart, -np.inf), opening[:-1]))
@@ -153,5 +154,6 @@ def _levels(opening: Array, frame_s: float) -> Array:
 
     wanted = RATES / 2 * hours
     counted = np.maximum(wanted, min(TRUSTED_RATE * hours, TRUSTED_COUNT))
-    nearby = np.maximum(1, counted[:, None] * [0.7, 1, 1.4])  # three ranks are steadier than one
-    return grid[np.searchsorted(-counts, -nearby)].mean(axis=1) + TAIL * np.log(counted / wanted)
+    # Three ranks are steadier than one, and the very highest is never among them.
+    nearby = np.maximum([2, 3, 4], counted[:, None] * [0.7, 1, 1.4])
+    return grid[np.searchsorted(-counts, -nearby)].mean(axis=1) + tail * np.log(counted / wanted)

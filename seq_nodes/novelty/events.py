@@ -7,9 +7,9 @@ from seq_nodes.novelty.calibration import PEAK_PATIENCE_S, Calibration, RateCali
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import NS
 
-RELEASE = 0.9
+RELEASE = 0.95
 """An open event is kept up by this share of the evidence over the median that opened it."""
-OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.45, 0.5, 0.75
+OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.5, 0.5, 0.6
 """A loud one needs this share of its own fading peak, so that it takes in no normal sound; but
 never more than this part of the spread of normal sound."""
 PAUSE_S, LINGER_S = 0.35, 1.0
@@ -156,8 +156,8 @@ class EvidenceRule(Rule):
         if not self.active:
             self._weigh(evidence, keeping)
             return
-        # Under 3/4 of the keeping evidence is a full pause; more than all of it pays pauses back.
-        self._pause_s += min(4 - 4 * evidence / keeping, 1) * self._frame_s
+        # Under 2/3 of the keeping evidence is a full pause; more than all of it pays pauses back.
+        self._pause_s += min(3 - 3 * evidence / keeping, 1) * self._frame_s
         if self._pause_s <= 0:
             self._pause_s = 0.0
             self._extend()

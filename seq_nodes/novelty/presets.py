@@ -47,6 +47,6 @@ DEFAULT = Preset(
 )  # fmt: skip
 PAPER = Preset(
     "paper", hop=160, width=160, bands=0, hidden=160, latent=160, memory=3000, min_sigma=1e-3,
-    batch=64, sequence=25, steps=(300, 800), learning_rate=1e-3,
+    batch=64, sequence=25, steps=(200, 800), learning_rate=1e-3,
 )  # fmt: skip
 PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}

@@ -11,9 +11,10 @@ from seq_nodes.novelty.presets import Preset
 from seq_nodes.novelty.vrnn import State, Vrnn, layer_shapes
 from seq_nodes.streams import Array
 
-QUIET_MARGIN, LOUD_MARGIN, LOUDNESS_SIGMA = 1.2, 0.55, 0.15
+QUIET_MARGIN, LOUD_MARGIN, LOUDNESS_SIGMA = 1.2, 0.8, 0.15
 """How far a frame's level may leave its usual range for nothing, and its deviation beyond that."""
 LOUDNESS_MASK = 0.05
+"""Only this share of the mask hides loudness, so that a machine that stops is heard."""
 DEAD_POWER, DEAD_RATIO = 1e-7, 0.01
 """A microphone is dead under -70 dB of full scale, if that is 20 dB under the site's quiet too."""
 MOST_SPANS = 32

@@ -90,14 +90,14 @@ STEADY = RateCalibration.fit(np.zeros(3000), 0.02)
         ([(-500, 1)], [(50, 51)]),
         ([(-500, 10), (0, 12), (-500, 10)], [(50, 82)]),
         ([(-500, 10), (0, 25), (-500, 10)], [(50, 60), (85, 95)]),
-        ([(-500, 10), (-16.5, 20)], [(50, 80)]),
-        ([(-16.5, 500)], []),
-        ([(-500, 10), (-16.5, 500)], [(50, 110)]),
+        ([(-500, 10), (-15.1, 20)], [(50, 80)]),
+        ([(-15.1, 500)], []),
+        ([(-500, 10), (-15.1, 500)], [(50, 110)]),
     ],
     ids=["blip", "faint", "knock", "pause", "two", "tail", "nearly", "lingering"],
 )
 def test_the_evidence_rule(runs, expected):
-    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-17.5, abs=0.2)
+    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-15.5, abs=0.2)
     levels, lengths = zip((0, 50), *runs, (0, 50), strict=True)
     found = events_of(STEADY, np.repeat(levels, lengths).astype(float), 0.02)
     assert found == [pytest.approx(span, abs=1 if span[1] > 100 else 0) for span in expected]

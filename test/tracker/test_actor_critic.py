@@ -6,8 +6,8 @@ from tracker.scenes import places, stream
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers, walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.actor_critic import ActorCritic, lambda_returns, rewards
-from seq_nodes.tracker.episodes import simulate
+from seq_nodes.tracker.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
+from seq_nodes.tracker.episodes import Episodes, simulate
 from seq_nodes.tracker.network import CONSTANTS, MEMORY, STEPS, expected_moves, initial_weights
 from seq_nodes.tracker.optimiser import RotatedAdam
 from seq_nodes.tracker.rollout import begin, follow
@@ -90,6 +90,16 @@ def test_actor_critic_alone_improves_an_untrained_policy(episodes):
     for _ in range(2):
         learner.learn(episodes, 7e-3)
     assert mean_error_m(TrackerModel(learner.weights), episodes) < 0.9 * before
-    on_and_off = torch.tensor([[[0, 0.2]] * 2])
-    value = learner.critics(torch.zeros(1, MEMORY, 2), on_and_off, torch.zeros(1, 2, 2))
-    assert (value[..., 1] < value[..., 0]).all()
+    off = torch.full((1, 2, 1), 0.05)
+    assert (learner.critics(torch.zeros(1, MEMORY, 1), off, 5 * off) < 0).all()  # as rewards are
+
+
+@pytest.mark.parametrize("imitate", [False, True])
+def test_the_critics_steer_the_actors_except_in_imitation(episodes, imitate):
+    def learnt(opinion):
+        learner = ActorCritic(TrackerModel.load().weights, np.random.default_rng(0))
+        learner.critics.out.data[:] = opinion
+        learner.learn(Episodes(*(part[:HORIZON] for part in episodes)), 1e-3, imitate=imitate)
+        return learner.weights["actor_out"]
+
+    assert (learnt(0) == learnt(1)).all() == imitate

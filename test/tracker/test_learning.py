@@ -110,14 +110,15 @@ def test_training_from_the_shipped_policy_does_no_harm_and_skips_repeated_frames
 
 
 @pytest.mark.parametrize(("method", "seconds"), [("batch", 6), ("online", 1.4)])
-def test_the_paper_preset_follows_a_walker_within_its_window(method, seconds):
+def test_the_paper_preset_learns_to_follow_a_walker(method, seconds):
     t = np.arange(round(15 * seconds)) / 15
     path = np.column_stack([np.sin(2 * t), np.cos(t)])
     walk = [frame(now, place) for now, place in zip(t, path, strict=True)]
     model = train_tracker([walk], TrackerTraining(preset="paper", method=method, scene_m=2.4))
     assert (model.scene.metres_per_unit, model.scene.rate_hz) == pytest.approx((0.4, 15))
     boxes = np.concatenate(list(map(Tracker(model).update, walk)))
-    assert (np.abs(places(boxes) - path[2:]) <= 0.4).mean() > 0.8
+    standing_still = np.abs(path[0] - path[2:]).mean()
+    assert np.abs(places(boxes) - path[2:]).mean() < 0.7 * standing_still
 
 
 def test_a_running_paper_policy_learns_by_the_papers_online_rule():

@@ -18,6 +18,7 @@ from seq_nodes.streams import NS, Array, Skeletons, Sound
 from seq_nodes.tracker import Tracker, TrackerModel
 
 _FRAMES, _SOUND_S = 300, 30
+_SHIFT_DB = 10
 _TRUNK_M = (0.2, 1.0)
 _LEVEL_DEG = 15  # people lean by less, on the whole
 
@@ -161,3 +162,7 @@ def _add_novelty(found: Findings, sounds: list[Sound], model: NoveltyModel | Non
         found.facts["model fit"] = f"{novel:.0%} of the sound is novel to it ({model.summary()})"
         if novel > 0.5:
             found.problems.append("the model does not know this sound; train one on this site")
+        elif abs(shift_db := float(detector.health()["background_shift_db"])) > _SHIFT_DB:
+            found.problems.append(
+                f"the background is {shift_db:+.0f} dB from the model's; check the gain or retrain"
+            )

@@ -91,6 +91,8 @@ def _sources(path: Path) -> list[tuple[str, str, dict[str, str]]]:
                 rate_hz = (len(times) - 1) * NS / max(times[-1] - times[0], 1)
                 facts = {"type": bag.topics[topic], "rate": f"{rate_hz:.1f} messages a second"}
                 sources.append((kind, topic, facts))
+        for topic in sorted(bag.topics) if not sources else ():
+            print(f"{topic}: {bag.counts[topic]} x {bag.topics[topic]}, which no node can use")
     return sources
 
 

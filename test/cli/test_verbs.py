@@ -161,10 +161,13 @@ def test_the_doctor_finds_a_tilted_sensor_in_centimetres(capsys):
 
 def test_the_doctor_hears_clipping_and_a_model_of_another_site(capsys):
     soundfile.write("hot.wav", np.clip(SCENE * 200, -1, 1), 16_000)
-    soundfile.write("elsewhere.wav", np.random.default_rng(0).normal(0, 0.1, 160_000), 16_000)
+    soundfile.write("whine.wav", SCENE + 0.1 * np.sin(np.arange(len(SCENE))), 16_000)
+    soundfile.write("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 160_000), 16_000)
     command("doctor hot.wav")
     assert "the audio clips" in capsys.readouterr().out
-    command("doctor elsewhere.wav --novelty-model sound.npz")
+    command("doctor hiss.wav --novelty-model sound.npz")
+    assert "dB from the model's" in capsys.readouterr().out
+    command("doctor whine.wav --novelty-model sound.npz")
     assert "the model does not know this sound" in capsys.readouterr().out
     command("doctor room.flac --novelty-model sound.npz")
     assert "PROBLEM" not in capsys.readouterr().out

@@ -49,7 +49,8 @@ class AcousticNoveltyNode(BaseNode):
         self._decoder = AudioDecoder(self.settings[AudioInput])
         self._table = CloudTable(SCORE_DTYPE)
         self._last_event: Event | None = None
-        self._last_event_at, self._stall_s, self._state = 0.0, _STALL_S, ""
+        self._last_event_at, self._stall_s = 0.0, _STALL_S
+        self._state = str(self._detector.health()["state"])
 
         self._events = self.create_publisher(DiagnosticArray, "~/events", QUEUE)
         self._log_prob = self.create_publisher(Float32, "~/log_prob", 10 * QUEUE)
@@ -63,16 +64,20 @@ class AcousticNoveltyNode(BaseNode):
         self._info: Input | None = None
         self.offer("relearn", self._relearn)
         self.every(0.5, self._watch)
-        self.get_logger().info(
-            f"listening on {self._audio.topic}; the model is {name or self._site_path}"
-        )
+        about = f"the model is {name or self._site_path}"
+        if self._state == "learning":
+            about = (
+                f"no events until it has learnt {self.settings[SiteSettings].learning_s:g} s of"
+                f" normal sound into {self._site_path}; give novelty_model to skip that"
+            )
+        self.get_logger().info(f"listening on {self._audio.topic}; {about}")
 
     def apply_settings(self) -> None:
         self._detector.settings = self.settings[DetectorSettings]
 
     def report(self) -> Report:
         health, arrivals = self._detector.health(), self._audio.report()
-        if health["state"] != self._state and self._state in ("", "learning", "training"):
+        if health["state"] != self._state and self._state in ("learning", "training"):
             self.get_logger().info(f"state: {health['state']}")
         self._state = str(health["state"])
         return {**arrivals, **health, "fault": self._audio.fault or health.get("fault", "")}

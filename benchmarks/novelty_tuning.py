@@ -19,11 +19,22 @@ from seq_nodes.novelty import calibration, events
 from seq_nodes.novelty.presets import DEFAULT, RATE_HZ
 from seq_nodes.novelty.scoring import Scorer
 
+
+def _spans(patience, tail, margin):
+    """The shipped ones, scaled."""
+    return tuple(
+        calibration.Span(
+            tuple(patience * each for each in span.patience_s),
+            tuple(tail * each for each in span.tail),
+            margin * span.margin,
+        )
+        for span in calibration.SPANS
+    )
+
+
 CHOICES = {
-    (calibration, "TAIL_PER_SPREAD"): (0.025, 0.05, 0.08),
-    (calibration, "PATIENCE_PER_SPREAD_S"): (0.08, 0.14, 0.22),
-    (calibration, "MARGIN"): (0.2, 0.27, 0.4),
-    (events, "OWN_SHARE"): (0.35, 0.5, 0.65),
+    (calibration, "SPANS"): [_spans(*by) for by in itertools.product((0.6, 1, 1.5), repeat=3)],
+    (events, "OWN_SHARE"): (0.4, 0.6),
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,18 +13,30 @@ from seq_nodes.streams import Array
 
 SOFTNESS = 50.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
-PATIENCE_S, PATIENCE_PER_SPREAD_S, PEAK_PATIENCE_S = 0.06, 0.14, 0.02
-"""Evidence over a threshold, times seconds, that opens an event. A restless site needs more."""
 MOST_SPREAD = 1.5
 RATES = np.geomspace(0.01, 1000, 16)
 """The false events an hour for which thresholds are stored."""
 TRUSTED_RATE, TRUSTED_COUNT = 70.0, 8
 """Counts are believed down to this many events an hour, or in all. Rarer ones may be abnormal."""
-TAIL, TAIL_PER_SPREAD, PEAK_TAIL = 0.015, 0.05, 0.09
-"""Past that, the evidence that makes events e times rarer."""
-MARGIN, PEAK_MARGIN = 0.27, 0.9
-"""The least evidence over the median at ten events an hour, however steady the site."""
-LONGEST_S, APART_S = 2.0, 1.0
+LONGEST_S, APART_S = 4.0, 1.0
+
+
+class Span(NamedTuple):
+    """A time scale at which sound can open an event. Pairs are a base, and a gain with spread."""
+
+    patience_s: tuple[float, float]
+    """The evidence over the threshold, times seconds, that it takes."""
+    tail: tuple[float, float]
+    """Where counts are not believed, the evidence that makes events e times rarer."""
+    margin: float
+    """The least evidence over the median at ten events an hour, however steady the site."""
+
+
+SPANS = (
+    Span(patience_s=(0.04, 0.22), tail=(0.015, 0.01), margin=0.22),  # a distant siren
+    Span(patience_s=(0.035, 0.035), tail=(0.012, 0.04), margin=0.42),  # a door
+    Span(patience_s=(0.02, 0.0), tail=(0.06, 0.0), margin=0.9),  # a knock
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,7 @@ class SigmaCalibration:
         clips = scores[: len(scores) // size * size].reshape(-1, size).mean(axis=1)
         return cls(len(scores) * frame_s, float(clips.mean()), float(clips.std()), clip_s)
 
-    def thresholds(self, settings: DetectorSettings) -> tuple[float, float]:
+    def thresholds(self, settings: DetectorSettings) -> tuple[float, ...]:
         """The log-probabilities under which a frame is novel, and is a peak."""
         threshold = self.mean - settings.alpha * self.sigma
         return threshold, threshold - 2 * self.sigma
@@ -57,8 +69,7 @@ class SigmaCalibration:
 class RateCalibration:
     """Thresholds at which normal sound gives a chosen number of events an hour.
 
-    An event opens on sound that stays over the lower of two levels of evidence, or that briefly
-    peaks over the higher. Each level gets half of the false events.
+    Each of SPANS has its own threshold, and an equal share of those events.
     """
 
     heard_s: float
@@ -67,12 +78,14 @@ class RateCalibration:
     median: float
     spread: float
     """The evidence of normal frames: its median, and from there to its 98th percentile."""
-    levels: list[float]
-    peak_levels: list[float]
-    """Evidence, for each of RATES."""
+    patience_s: list[float]
+    levels: list[list[float]]
+    """Evidence, for each of SPANS and each of RATES."""
 
     def __post_init__(self) -> None:
-        levels = np.array([self.levels, self.peak_levels]).reshape(2, len(RATES))
+        levels = np.array(self.levels)
+        if levels.shape != (len(SPANS), len(RATES)) or len(self.patience_s) != len(SPANS):
+            raise ValueError("levels of another shape")
         if not 0 <= self.median < levels.min() <= levels.max() < 50:
             raise ValueError("impossible levels of evidence")
 
@@ -81,35 +94,29 @@ class RateCalibration:
         ceiling = float(np.quantile(scores, 0.95))
         evidence = np.log1p(np.maximum(ceiling - scores, 0) / SOFTNESS)
         median, high = np.quantile(evidence, [0.5, 0.98]).tolist()
-        spread = min(high - median, MOST_SPREAD)
-
-        def levels(patience: float, tail: float, margin: float) -> list[float]:
-            counted = _levels(_opening_levels(evidence, patience, frame_s), tail, frame_s)
-            return np.maximum(counted, median + margin * (10 / RATES) ** 0.2).tolist()
-
-        lasting = levels(patience_s(spread), TAIL + TAIL_PER_SPREAD * spread, MARGIN)
-        peak = levels(PEAK_PATIENCE_S, PEAK_TAIL, PEAK_MARGIN)
-        return cls(len(scores) * frame_s, ceiling, median, spread, lasting, peak)
+        spread, patiences, levels = min(high - median, MOST_SPREAD), [], []
+        for span in SPANS:
+            patience_s, tail = (base + gain * spread for base, gain in (span.patience_s, span.tail))
+            counted = _levels(_opening_levels(evidence, patience_s, frame_s), tail, frame_s)
+            patiences.append(patience_s)
+            levels.append(np.maximum(counted, median + span.margin * (10 / RATES) ** 0.2))
+        ordered = np.maximum.accumulate(levels).tolist()
+        return cls(len(scores) * frame_s, ceiling, median, spread, patiences, ordered)
 
     def evidence(self, log_prob: float) -> float:
         """How strongly a frame speaks for an event, from 0. The logarithm tames heavy tails."""
         return math.log1p((self.ceiling - log_prob) / SOFTNESS) if log_prob < self.ceiling else 0.0
 
-    def thresholds(self, settings: DetectorSettings) -> tuple[float, float]:
-        """The log-probabilities under which a frame is novel, and is a peak."""
+    def thresholds(self, settings: DetectorSettings) -> tuple[float, ...]:
+        """The log-probability under which a frame counts, for each of SPANS."""
         rate = math.log(settings.false_events_per_hour)
-        lasting, peak = (
+        return tuple(
             self.ceiling - SOFTNESS * math.expm1(np.interp(rate, np.log(RATES), levels))
-            for levels in (self.levels, self.peak_levels)
+            for levels in self.levels
         )
-        return lasting, min(lasting, peak)
 
 
 Calibration = SigmaCalibration | RateCalibration
-
-
-def patience_s(spread: float) -> float:
-    return PATIENCE_S + PATIENCE_PER_SPREAD_S * spread
 
 
 def fit_calibration(scores: Array, preset: Preset, clip_s: float) -> Calibration:
@@ -122,7 +129,7 @@ def stored_calibration(fields: dict[str, Any], preset: Preset) -> Calibration:
     """From a model's header; raises ValueError or TypeError for a damaged one."""
     numbers = {name: np.array(value, float) for name, value in dict(fields).items()}
     if not all(
-        (np.abs(value) < 1e30).all() and value.ndim == name.endswith("levels")
+        (np.abs(value) < 1e30).all() and value.ndim == {"patience_s": 1, "levels": 2}.get(name, 0)
         for name, value in numbers.items()
     ):
         raise ValueError("impossible calibration")
@@ -130,18 +137,18 @@ def stored_calibration(fields: dict[str, Any], preset: Preset) -> Calibration:
     return kind(**{name: value.tolist() for name, value in numbers.items()})
 
 
-def _opening_levels(evidence: Array, patience: float, frame_s: float) -> Array:
+def _opening_levels(evidence: Array, patience_s: float, frame_s: float) -> Array:
     """For each frame, the highest level at which an event would open on it."""
     total = np.concatenate(([0], np.cumsum(evidence)))
     highest = np.full(len(evidence), -np.inf)
     for length in range(1, min(round(LONGEST_S / frame_s), len(evidence)) + 1):
-        level = (total[length:] - total[:-length] - patience / frame_s) / length
+        level = (total[length:] - total[:-length] - patience_s / frame_s) / length
         np.maximum(highest[length - 1 :], level, out=highest[length - 1 :])
     return highest
 
 
 def _levels(opening: Array, tail: float, frame_s: float) -> Array:
-    """The level for half of each of RATES. A long sound counts once, and loud ones no more."""
+    """The level for a share of each of RATES. A long sound counts once, and loud ones no more."""
     apart, hours = round(APART_S / frame_s), len(opening) * frame_s / 3600
     padded = np.concatenate((np.full(apart, -np.inf), opening[:-1]))
     before = np.lib.stride_tricks.sliding_window_view(padded, apart).max(axis=1)
@@ -152,7 +159,7 @@ def _levels(opening: Array, tail: float, frame_s: float) -> Array:
     counts = np.searchsorted(lows, grid, "right") - np.searchsorted(highs, grid, "right")
     counts = np.maximum.accumulate(counts[::-1])[::-1]
 
-    wanted = RATES / 2 * hours
+    wanted = RATES / len(SPANS) * hours
     counted = np.maximum(wanted, min(TRUSTED_RATE * hours, TRUSTED_COUNT))
     # Three ranks are steadier than one, and the very highest is never among them.
     nearby = np.maximum([2, 3, 4], counted[:, None] * [0.7, 1, 1.4])

@@ -1,18 +1,19 @@
 """From per-frame scores to events, causally."""
 
+import operator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from seq_nodes.novelty.calibration import PEAK_PATIENCE_S, Calibration, RateCalibration, patience_s
+from seq_nodes.novelty.calibration import SPANS, Calibration, RateCalibration
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import NS
 
 RELEASE = 0.95
 """An open event is kept up by this share of the evidence over the median that opened it."""
-OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.5, 0.5, 0.6
+OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.6, 0.5, 0.55
 """A loud one needs this share of its own fading peak, so that it takes in no normal sound; but
 never more than this part of the spread of normal sound."""
-PAUSE_S, LINGER_S = 0.35, 1.0
+PAUSE_S, LINGER_S = 0.32, 1.0
 """It ends after a pause this long, or when no frame has been under the threshold for this long."""
 PAPER_PAUSE, PAPER_SHORTEST = 41, 60
 """In frames."""
@@ -56,7 +57,8 @@ class Rule:
         self._forget()
 
     def tune(self, settings: DetectorSettings) -> None:
-        self.threshold, self._peak = self._calibration.thresholds(settings)
+        self._thresholds = self._calibration.thresholds(settings)
+        self.threshold = self._thresholds[0]
 
     def feed(self, scored: Scored) -> tuple[list[tuple[float, float, float, bool]], list[Event]]:
         """Each frame's time, score, threshold and whether an event is open; and the news."""
@@ -117,7 +119,7 @@ class PaperRule(Rule):
     """Starts on a peak, bridges pauses, and is announced once it is long enough."""
 
     def _step(self, log_prob: float, excuse: str) -> None:
-        if not excuse and log_prob < (self.threshold if self._count else self._peak):
+        if not excuse and log_prob < self._thresholds[0 if self._count else 1]:
             self._extend()
             if not self.active and self._count >= PAPER_SHORTEST:
                 self._open()
@@ -126,7 +128,7 @@ class PaperRule(Rule):
 
 
 class EvidenceRule(Rule):
-    """Opens when either of two cumulative sums of evidence fills (Page's test).
+    """Opens when the cumulative sum of evidence at any time scale fills (Page's test).
 
     Both ends are back-dated, to where the evidence between them adds up to the most.
     """
@@ -135,29 +137,28 @@ class EvidenceRule(Rule):
 
     def tune(self, settings: DetectorSettings) -> None:
         super().tune(settings)
-        self._level, self._peak_level = map(
-            self._calibration.evidence, (self.threshold, self._peak)
-        )
-        self._release = RELEASE * self._level + (1 - RELEASE) * self._calibration.median
-        self._most_keeping = self._calibration.median + MOST_KEEPING * self._calibration.spread
-        self._patience_s = patience_s(self._calibration.spread)
+        calibration = self._calibration
+        self._levels = list(map(calibration.evidence, self._thresholds))
+        self._release = RELEASE * self._levels[0] + (1 - RELEASE) * calibration.median
+        self._most_keeping = calibration.median + MOST_KEEPING * calibration.spread
 
     def _forget(self) -> None:
         super()._forget()
-        self._lasting = self._peaking = self._pause_s = self._linger_s = self._own = 0.0
+        self._sums = [0.0] * len(SPANS)
+        self._pause_s = self._linger_s = self._own = 0.0
 
     def _step(self, log_prob: float, excuse: str) -> None:
         evidence = 0.0 if excuse else self._calibration.evidence(log_prob)
         self._linger_s += self._frame_s
-        if evidence > self._level:
+        if evidence > self._levels[0]:
             self._linger_s = 0.0
         self._own = max(evidence, self._own - FADE_PER_S * self._frame_s)
         keeping = max(self._release, min(OWN_SHARE * self._own, self._most_keeping))
         if not self.active:
             self._weigh(evidence, keeping)
             return
-        # Under 2/3 of the keeping evidence is a full pause; more than all of it pays pauses back.
-        self._pause_s += min(3 - 3 * evidence / keeping, 1) * self._frame_s
+        # Under 3/4 of the keeping evidence is a full pause; more than all of it pays pauses back.
+        self._pause_s += min(4 - 4 * evidence / keeping, 1) * self._frame_s
         if self._pause_s <= 0:
             self._pause_s = 0.0
             self._extend()
@@ -165,11 +166,13 @@ class EvidenceRule(Rule):
             self._close(excuse or "quiet")
 
     def _weigh(self, evidence: float, keeping: float) -> None:
-        self._lasting += (evidence - self._level) * self._frame_s
-        self._peaking = max(0.0, self._peaking + (evidence - self._peak_level) * self._frame_s)
-        if self._lasting <= 0:
+        self._sums = [
+            max(0.0, total + (evidence - level) * self._frame_s)
+            for total, level in zip(self._sums, self._levels, strict=True)
+        ]
+        if not self._sums[0]:
             self._forget()
-        elif self._lasting > self._patience_s or self._peaking > PEAK_PATIENCE_S:
+        elif any(map(operator.gt, self._sums, self._calibration.patience_s)):
             total, best, start = 0.0, 0.0, len(self._pending) - 1
             for index in reversed(range(len(self._pending))):
                 total += self._calibration.evidence(self._pending[index][1]) - keeping

@@ -73,9 +73,9 @@ def test_a_few_abnormal_sounds_hardly_move_the_thresholds():
 def test_thresholds_rise_with_the_rate_and_stay_below_normal(scores):
     calibration = RateCalibration.fit(scores, 0.02)
     rates = [DetectorSettings(false_events_per_hour=r) for r in (0.01, 0.1, 1, 10, 100, 600)]
-    lasting, peak = np.transpose([calibration.thresholds(each) for each in rates])
+    lasting, brief, peak = np.transpose([calibration.thresholds(each) for each in rates])
     assert (np.diff(lasting) > 0).all()
-    assert (peak <= lasting).all()
+    assert ((peak <= brief) & (brief <= lasting)).all()
     assert lasting[-1] < np.median(scores) - 5
 
 
@@ -90,14 +90,14 @@ STEADY = RateCalibration.fit(np.zeros(3000), 0.02)
         ([(-500, 1)], [(50, 51)]),
         ([(-500, 10), (0, 12), (-500, 10)], [(50, 82)]),
         ([(-500, 10), (0, 25), (-500, 10)], [(50, 60), (85, 95)]),
-        ([(-500, 10), (-15.1, 20)], [(50, 80)]),
-        ([(-15.1, 500)], []),
-        ([(-500, 10), (-15.1, 500)], [(50, 110)]),
+        ([(-500, 10), (-12, 20)], [(50, 80)]),
+        ([(-12, 500)], []),
+        ([(-500, 10), (-12, 500)], [(50, 110)]),
     ],
     ids=["blip", "faint", "knock", "pause", "two", "tail", "nearly", "lingering"],
 )
 def test_the_evidence_rule(runs, expected):
-    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-15.5, abs=0.2)
+    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-12.3, abs=0.2)
     levels, lengths = zip((0, 50), *runs, (0, 50), strict=True)
     found = events_of(STEADY, np.repeat(levels, lengths).astype(float), 0.02)
     assert found == [pytest.approx(span, abs=1 if span[1] > 100 else 0) for span in expected]

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from seq_nodes.tracker.episodes import FRAMES, Episodes, join
 from seq_nodes.tracker.experience import Sightings, cut
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.online import Verdict
-from seq_nodes.tracker.student import Student, mean_error_m
+from seq_nodes.tracker.student import Student, mean_error_m, one_thread
 
 ADOPT_BELOW, FALL_BACK_BELOW, FALL_BACK_AT_ONCE_BELOW = 0.96, 0.98, 0.8
 """A challenger's error, as a share of the error of the policy in service."""
@@ -46,6 +45,7 @@ class Learner:
         self._bid, self._comeback = _Contest(), _Contest()
         self._failures = self._resting = 0
 
+    @one_thread()
     def study(self, frames: Sequence[Sightings]) -> Verdict:
         episodes = cut(frames, FRAMES)
         if episodes is None or not (fresh := self._student.label(episodes)).size:
@@ -83,5 +83,4 @@ class Learner:
 
 def serve(requests: Iterator[Any]) -> Iterator[Verdict]:
     """The learning process: first what a Learner is made from, then one round after another."""
-    torch.set_num_threads(1)
     yield from map(Learner(*next(requests)).study, requests)

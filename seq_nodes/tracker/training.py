@@ -16,7 +16,7 @@ from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.paper import SCENE_UNITS, PaperScene, joints_named
 from seq_nodes.tracker.paper_training import Agents, Videos
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
-from seq_nodes.tracker.student import Student, mean_error_m
+from seq_nodes.tracker.student import Student, mean_error_m, one_thread
 from seq_nodes.tracker.targets import with_averaged_targets
 from seq_nodes.tracker.tracker import Tracker
 
@@ -30,6 +30,7 @@ VIDEO_FRAMES = 500
 _CHECKS = 10
 
 
+@one_thread()
 def train_tracker(
     recordings: Iterable[Iterable[Skeletons]],
     settings: TrackerTraining,

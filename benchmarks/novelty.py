@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.novelty [--keep FOLDER] [TABLE...]
 
-About half an hour of one core, most of it for the paper preset.
+About 25 minutes of one core.
 """
 
 import argparse
@@ -223,20 +223,21 @@ def drift(run):
     t = np.arange(bench.TEST_S * RATE_HZ) / RATE_HZ
     siren = 2 * np.sin(2 * np.pi * np.cumsum(900 + 300 * np.sin(2.5 * t)) / RATE_HZ)
     siren *= (t > 120) & (t < 180)
-    hiss = np.random.default_rng(0).standard_normal(len(t)) * t / t[-1]
+    rng = np.random.default_rng(0)
+    hiss = rng.standard_normal(len(t)) * t / t[-1]
 
     def row(scene):
         model, plain = (
             run.trained(scene).model,
-            bench.mix(run.audio(scene, "clean"), [], 0, _RNG)[0],
+            bench.mix(run.audio(scene, "clean"), [], 0, rng)[0],
         )
         level = bench.rms(plain)
         changed = [plain * 10 ** (db / 20 * t / t[-1]) for db in (0, 6, -6)] + [
             plain + level * hiss
         ]
         counts = [len(detect(model, audio).spans) for audio in changed]
-        heard = bench.score([(120, 180)], detect(model, plain + level * siren).spans)
-        return scene, *counts, heard["frame_recall"]
+        sirens = [detect(model, plain + gain * level * siren).spans for gain in (4, 1)]
+        return scene, *counts, *(bench.score([(120, 180)], s)["frame_recall"] for s in sirens)
 
     header = [
         "Scene",
@@ -245,11 +246,10 @@ def drift(run):
         "Gain down 6 dB",
         "Hiss up to the scene's level",
     ]
-    title = "Events in five minutes of drift; and a faint siren of one minute"
-    table(title, [*header, "Siren covered, %"], map(row, SCENES))
+    title = "Events in five minutes of drift; and a siren of one minute"
+    table(title, [*header, "Loud siren covered, %", "Faint, %"], map(row, SCENES))
 
 
-_RNG = np.random.default_rng(0)
 TABLES = {
     each.__name__: each
     for each in (rivals, by_scene, ablation, sensitivity, noise, formats, machines, drift)

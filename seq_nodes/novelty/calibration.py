@@ -33,8 +33,8 @@ class Span(NamedTuple):
 
 
 SPANS = (
-    Span(patience_s=(0.04, 0.22), tail=(0.015, 0.01), margin=0.22),  # a distant siren
-    Span(patience_s=(0.035, 0.035), tail=(0.012, 0.04), margin=0.42),  # a door
+    Span(patience_s=(0.055, 0.2), tail=(0.015, 0.01), margin=0.25),  # a distant siren
+    Span(patience_s=(0.035, 0.035), tail=(0.012, 0.04), margin=0.6),  # a door
     Span(patience_s=(0.02, 0.0), tail=(0.06, 0.0), margin=0.9),  # a knock
 )
 

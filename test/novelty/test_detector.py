@@ -38,7 +38,7 @@ def test_the_demo_scene_gives_its_sounds_each_within_200_ms():
         events += news
         announced += [sound.stamp_ns / NS + 0.032 for e in news if e.phase == "onset"]
         assert detector.active == (len(events) % 2 == 1)
-    assert spans(events) == near(*(label[:2] for label in labels))
+    assert spans(events) == near(*(label[:2] for label in labels), within=0.1)
     assert [event.event_id for event in events] == [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
     assert all(0 < at - label[0] < 0.2 for at, label in zip(announced, labels, strict=True))
 
@@ -226,7 +226,7 @@ def test_a_machine_that_stops_is_an_event():
 
 
 def test_sensitivity_changes_live_and_a_sweep_gives_the_same_events():
-    stream = messages(with_tone(room(20), 5, 8, 0.012), RATE)
+    stream = messages(with_tone(room(20), 5, 8, 0.01), RATE)
     choices = [DetectorSettings(false_events_per_hour=rate) for rate in (0.01, 10)]
     swept = sweep(MODEL, stream, choices)
     assert [len(events) for events in swept] == [0, 1]

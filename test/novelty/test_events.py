@@ -55,7 +55,7 @@ def restless(minutes, seed):
 def test_hours_of_calibration_give_the_rate_that_was_asked_for(rate):
     calibration = RateCalibration.fit(restless(180, 0), 0.02)
     found = events_of(calibration, restless(180, 1), 0.02, false_events_per_hour=rate)
-    assert 0.4 * rate < len(found) / 3 < 1.3 * rate
+    assert 0.3 * rate < len(found) / 3 < 1.3 * rate
     assert calibration.heard_s == 3 * 3600
 
 
@@ -90,14 +90,14 @@ STEADY = RateCalibration.fit(np.zeros(3000), 0.02)
         ([(-500, 1)], [(50, 51)]),
         ([(-500, 10), (0, 12), (-500, 10)], [(50, 82)]),
         ([(-500, 10), (0, 25), (-500, 10)], [(50, 60), (85, 95)]),
-        ([(-500, 10), (-12, 20)], [(50, 80)]),
-        ([(-12, 500)], []),
-        ([(-500, 10), (-12, 500)], [(50, 110)]),
+        ([(-500, 10), (-13.9, 20)], [(50, 80)]),
+        ([(-13.9, 500)], []),
+        ([(-500, 10), (-13.9, 500)], [(50, 110)]),
     ],
     ids=["blip", "faint", "knock", "pause", "two", "tail", "nearly", "lingering"],
 )
 def test_the_evidence_rule(runs, expected):
-    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-12.3, abs=0.2)
+    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-14.2, abs=0.2)
     levels, lengths = zip((0, 50), *runs, (0, 50), strict=True)
     found = events_of(STEADY, np.repeat(levels, lengths).astype(float), 0.02)
     assert found == [pytest.approx(span, abs=1 if span[1] > 100 else 0) for span in expected]

@@ -15,7 +15,7 @@ def test_the_version_1_model_gives_what_it_always_gave():
     scores, events = hear(Detector(model), messages(with_tone(room(4), 2, 3)))
     expected = [-13.87, -21.73, -7.68, -18.72, -256.62, -16.65, -14.04]
     assert scores["log_prob"][::30] == pytest.approx(expected, rel=1e-3, abs=0.02)
-    assert scores["threshold"][0] == pytest.approx(-27.6, abs=0.01)
+    assert scores["threshold"][0] == pytest.approx(-29.74, abs=0.01)
     assert spans(events) == [(1.99, 3.01)]
 
 

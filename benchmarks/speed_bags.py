@@ -169,12 +169,13 @@ def read_with_mcap(path):
 
 def reading_rows(folder):
     for storage in ("MCAP", "sqlite3", "ROS 1"):
-        for camera in (False, True):
-            path = write_bag(folder / "bag", storage, scene(1, camera=camera))
+        for minutes, camera in ((10, False), (1, True)):
+            path = write_bag(folder / "bag", storage, scene(minutes, camera=camera))
             readers = [read_with_ours, read_with_rosbags] + [read_with_mcap] * (storage == "MCAP")
-            assert {read(path) for read in readers} == {MINUTE_FRAMES + 1875}
+            assert {read(path) for read in readers} == {minutes * (MINUTE_FRAMES + 1875)}
             times = [f"{1000 * s:.0f}" for s in best_s(*(partial(read, path) for read in readers))]
-            yield f"{storage}, {size_text(path)}", *times, *["-"] * (3 - len(times))
+            label = f"{storage}, {minutes} min{' with a camera' * camera}, {size_text(path)}"
+            yield label, *times, *["-"] * (3 - len(times))
             remove(path)
 
 
@@ -218,7 +219,7 @@ def main():
     print_table(["Message", "Decoding, µs"], decoder_rows())
     with tempfile.TemporaryDirectory(prefix="seq_nodes_") as folder:
         headings = [
-            "A minute of skeletons and audio out of",
+            "Skeletons and audio out of",
             "seq_nodes, ms",
             "rosbags, ms",
             "mcap, ms",

@@ -16,12 +16,16 @@ _FOREVER = {"sec": 9223372036, "nsec": 854775807}
 _METADATA_VERSION = 5  # Humble's, which every later distribution reads
 
 
+def check_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already; record to a new folder")
+
+
 class BagWriter:
     """Hands every message to the operating system at once, so a crash loses none."""
 
     def __init__(self, folder: Path) -> None:
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder} exists already; record to a new folder")
+        check_new(folder)
         self.folder = folder
         self._path = folder / f"{folder.resolve().name.lstrip('.')}_0.mcap"
         self._topics: dict[str, dict[str, str]] = {}

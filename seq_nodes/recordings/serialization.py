@@ -16,6 +16,8 @@ from rosbags.typesys import (
 from rosbags.typesys.store import Typestore
 
 from seq_nodes.errors import InputError
+from seq_nodes.recordings.cloud_bytes import CloudReader
+from seq_nodes.recordings.clouds import CLOUD_TYPE
 from seq_nodes.recordings.definitions import PACKAGES
 from seq_nodes.recordings.storage import Topic
 from seq_nodes.streams import MAX_MESSAGE_BYTES
@@ -73,6 +75,7 @@ class Codec:
         self._topic, self._name = topic, ros2_name(topic.type_name)
         self._ros1 = topic.serialization == "ros1"
         self._defaults: dict[str, object] = {}
+        self.message = CloudReader(self._whole) if self._name == CLOUD_TYPE else self._whole
         if topic.serialization not in ("cdr", "ros1"):
             raise InputError(
                 f"its messages are stored as {topic.serialization!r}; record them as cdr"
@@ -101,7 +104,7 @@ class Codec:
             return None
         return store
 
-    def message(self, data: bytes) -> Any:
+    def _whole(self, data: bytes) -> Any:
         """Raises InputError if `data` is not a message of the topic's type."""
         for store in self._stores:
             try:
@@ -127,6 +130,6 @@ class Codec:
             return data
         from rosbags.convert.converter import migrate_message
 
-        old, name, store = self.message(data), self._name, self._ros2_store
+        old, name, store = self._whole(data), self._name, self._ros2_store
         new = migrate_message(self._stores[0], store, name, name, self._defaults, old)
         return bytes(store.serialize_cdr(new, name))

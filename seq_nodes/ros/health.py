@@ -9,7 +9,7 @@ from rclpy.node import Node
 
 from seq_nodes.errors import InputError
 
-Report = Mapping[str, str | int | float]
+Report = Mapping[str, object]
 
 _RECENT_S = 5.0
 
@@ -19,7 +19,7 @@ def status(name: str, level: bytes, message: str, values: Report) -> DiagnosticS
     return DiagnosticStatus(name=name, level=level, message=message, values=pairs)
 
 
-def _text(value: str | int | float) -> str:
+def _text(value: object) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 

@@ -2,14 +2,19 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from statistics import median
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
+from sensor_msgs.msg import PointCloud2
 
 from seq_nodes.errors import InputError
+from seq_nodes.recordings.cloud_bytes import CloudReader
+from seq_nodes.recordings.clouds import CLOUD_TYPE
 from seq_nodes.ros.health import Report
 from seq_nodes.ros.node import BaseNode
 from seq_nodes.streams import NS
@@ -63,6 +68,7 @@ class Input:
         self.received = self.lost = 0
         self._node, self._name, self._types = node, topic, types
         self._handle, self._raw = handle, raw
+        self._read_cloud = CloudReader(partial(deserialize_message, message_type=PointCloud2))
         self._subscription: Subscription | None = None
         self._publishers = self._sequence = 0
         self._latencies_ns: list[int] = []
@@ -75,13 +81,19 @@ class Input:
         """Wall time since the last message."""
         return time.monotonic() - self._heard_at
 
+    @property
+    def _takes_bytes(self) -> bool:
+        return self._raw or self.type_name == CLOUD_TYPE
+
     def __call__(self, message: Any) -> None:
         """The callback, under an rclpy executor."""
         self._receive(message, {})
 
     def take(self, subscription: Subscription) -> None:
         try:
-            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
+            taken = subscription.handle.take_message(subscription.msg_type, self._takes_bytes)
+            if taken and self._takes_bytes and not self._raw:
+                taken = self._read_cloud(taken[0]), taken[1]
         except Exception as error:  # bytes that are not this type, or text that is not UTF-8
             self._node.health.drop(InputError(f"{self.topic} sent an unreadable message: {error}"))
             return

@@ -23,7 +23,7 @@ def listener_markers(
     elif last and last.phase == "onset":
         colour, state = _RED, "NOVEL SOUND"
     elif state in ("learning", "training"):
-        colour, state = _BLUE, f"{state} {float(health['progress']):.0%}"
+        colour, state = _BLUE, f"{state} {health['progress']:.0%}"
     else:
         colour = _GREEN if state == "listening" else _GREY
 

@@ -152,7 +152,7 @@ def _true_sounds(labels: Sequence[tuple[float, float, str]], start_ns: int) -> I
     for onset_s, offset_s, name in labels:
         onset_ns, offset_ns = (start_ns + round(time_s * NS) for time_s in (onset_s, offset_s))
         values = {"onset_ns": onset_ns, "offset_ns": offset_ns, "label": name}
-        label = status("truth", DiagnosticStatus.OK, name, values)  # type: ignore[arg-type]
+        label = status("truth", DiagnosticStatus.OK, name, values)
         header = Header(stamp=to_time(onset_ns))
         yield Cue(onset_ns, "truth/sounds", DiagnosticArray(header=header, status=[label]))
 

@@ -9,6 +9,7 @@ import yaml
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bag_reader import is_bag
+from seq_nodes.recordings.bag_writer import check_new
 from seq_nodes.recordings.inputs import kinds_in
 from seq_nodes.ros.node_settings import (
     PARAMETERS,
@@ -101,8 +102,9 @@ def plan(given: Mapping[str, Any]) -> System:
         start(TRACKER, system.sim_time)
     if settings.novelty:
         start(NOVELTY, system.sim_time)
-    if RecorderSettings.pick(values).record:
-        start(RECORDER, settings.use_sim_time and not plays_bag)
+    if record := RecorderSettings.pick(values).record:
+        check_new(Path(record).expanduser())  # or the nodes would run on, unrecorded
+        start(RECORDER, settings.use_sim_time and not (player.demo or player.play))
     if not system.nodes:
         raise InputError("nothing is left to start; switch tracker or novelty on")
     return system
@@ -120,7 +122,7 @@ def _filed_values(params_file: str) -> dict[str, Any]:
         raise InputError(
             f"{params_file} is not valid YAML: {' '.join(str(error).split())}"
         ) from error
-    values = {}
+    values: dict[str, Any] = {}
     for section in sections:  # grows as namespaces and nodes are met
         if isinstance(section, dict):
             sections += section.values()

@@ -122,6 +122,7 @@ def test_calibrate_replaces_the_model_unless_told_otherwise():
         ("calibrate kept room.flac", "not a seq_nodes model"),
         ("run --no-tracker --no-novelty", "nothing is left to start"),
         ("run --params-file kept", "has no ros__parameters"),
+        ("run --record kept", "exists already; record to a new folder"),
         ("demo scene.flac", "add --normal RECORDING or --novelty-model MODEL"),
     ],
 )

@@ -73,6 +73,7 @@ def malformed(stamp_ns):
     good = JOINTS[0]
     for change in (
         {"data": array("B", bytes(100))},
+        {"data": array("B", bytes(17 * 2**20))},
         {"point_step": 0},
         {"width": 2**31},
         {"fields": []},
@@ -98,7 +99,7 @@ def test_malformed_messages_are_counted_and_change_nothing(graph):
                 yield from malformed(START_NS + round(T[index] * NS) + NS // 1000)
 
     again = rows(follow(graph, publisher, disturbed(), len(T)))
-    health = graph.health(TRACKER, lambda h: h["dropped"] == "8")
+    health = graph.health(TRACKER, lambda h: h["dropped"] == "9")
     assert health["level"] == 1
     assert "stamped no later" in health["last_drop"]
     assert health["time_resets"] == "1"

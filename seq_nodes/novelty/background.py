@@ -29,6 +29,7 @@ class Background:
     def __init__(self, norms: dict[str, Array], white: Array, stretch: int) -> None:
         self._trained, self._mask, self._white = norms["floor"], norms["mask"], white
         self._reach, self._stretch = float(norms["wander"]) + REACH, stretch
+        self._first = True
         self._reset_to(self._trained)
         self.restart()
 
@@ -39,7 +40,7 @@ class Background:
 
     def restart(self) -> None:
         """A new stream begins, in the same room."""
-        self._age, self._apart_s = 0, 0.0
+        self._age = 0
         self._heard: list[Array] = []
 
     def remove(self, frames: Array, heeded: list[bool]) -> Array:
@@ -62,13 +63,14 @@ class Background:
 
     def _end_stretch(self) -> None:
         heard, self._heard = self._heard, []
+        first, self._first = self._first, False
         if sum(map(len, heard)) < self._stretch:
             return
         mean = np.concatenate(heard).sum(axis=0) / self._stretch + SILENCE
         away = distance(mean, self._floor, self._mask)
         if away > REACH and distance(mean, self._trained, self._mask) < away / 2:
             self._reset_to(self._trained)  # whatever had moved the floor has gone
-        elif self._age == self._stretch:
+        elif first:
             # More hiss from the very start comes from a cable or gain stage, and is no sound.
             hiss = (mean / self._white).min() - (self._floor / self._white).min()
             floor = self._floor + max(hiss, 0) * self._white

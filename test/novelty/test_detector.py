@@ -219,6 +219,14 @@ def test_hiss_from_the_start_is_no_event():
     assert heard(with_tone(room(20) + hiss, 10, 11, 0.1)) == near((10, 11))
 
 
+def test_a_leak_is_still_an_event_after_a_long_gap():
+    audio = room(20)
+    audio[5 * RATE :] += np.random.default_rng(0).normal(0, 0.03, 15 * RATE)
+    stream = messages(audio, RATE)
+    del stream[10]
+    assert spans(hear(Detector(MODEL), stream)[1]) == near((5, 10), (11.5, 20))
+
+
 def test_a_machine_that_stops_is_an_event():
     audio = room(20)
     audio[10 * RATE : 15 * RATE] *= 0.06

@@ -4,8 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-_STAMP = struct.Struct("<4xiI")  # after CDR's encapsulation, or ROS 1's sequence number
-_MAX_LAYOUTS, _MAX_PREFIX_BYTES = 256, 4096
+_MAX_KNOWN, _MAX_FIELDS = 256, 100
 
 
 class _Stamp(NamedTuple):
@@ -37,40 +36,45 @@ class _Cloud(NamedTuple):
 
 class CloudReader:
     """A topic's clouds mostly differ in stamp and points alone, yet their fields cost the most to
-    deserialize. So `deserialize` sees only a cloud whose bytes between the two are new.
+    deserialize. So `deserialize` sees only a cloud whose values between the two are new.
     """
 
-    def __init__(self, deserialize: Callable[[bytes], Any]) -> None:
-        self._deserialize = deserialize
-        self._layouts: dict[int, tuple[bytes, slice, str, list[Any]]] = {}
+    def __init__(self, deserialize: Callable[[bytes], Any], ros1: bool = False) -> None:
+        self._deserialize, self._ros1 = deserialize, ros1
+        self._known: dict[int, tuple[struct.Struct, tuple[Any, ...], str, list[Any]]] = {}
 
     def __call__(self, data: bytes) -> Any:
-        if layout := self._layouts.get(len(data)):
-            prefix, points, frame_id, description = layout
-            if data[_STAMP.size : points.start] == prefix:
-                header = _Header(_Stamp(*_STAMP.unpack_from(data)), frame_id)
-                return _Cloud(header, memoryview(data)[points], *description)
+        if known := self._known.get(len(data)):
+            head, expected, frame_id, description = known
+            values = head.unpack_from(data)
+            if values[2:] == expected:
+                points = memoryview(data)[head.size : head.size + values[-1]]
+                return _Cloud(_Header(_Stamp(*values[:2]), frame_id), points, *description)
         cloud = self._deserialize(data)
-        self._remember(data, cloud)
+        if len(cloud.data) and len(cloud.fields) <= _MAX_FIELDS:
+            self._remember(data, cloud)
         return cloud
 
     def _remember(self, data: bytes, cloud: Any) -> None:
-        """The points follow their size, and precede one flag and up to three bytes of padding."""
-        size = len(cloud.data)
-        last = len(data) - size - 1
-        if not size or last > _MAX_PREFIX_BYTES:
+        head = self._head(cloud)
+        if head.size + len(cloud.data) >= len(data):
             return
-        sized = size.to_bytes(4, "little") + bytes(cloud.data)
-        starts = [at for at in range(last - 3, last + 1) if data[at - 4 : at + size] == sized]
-        stamp = cloud.header.stamp
-        if len(starts) != 1 or _STAMP.unpack_from(data) != (stamp.sec, stamp.nanosec):
-            return  # big-endian, or otherwise not as expected
-        if len(self._layouts) >= _MAX_LAYOUTS:
-            self._layouts.clear()
+        values = head.unpack_from(data)
+        if values[-1] != len(cloud.data):  # big-endian, or otherwise not as expected
+            return
+        if len(self._known) >= _MAX_KNOWN:
+            self._known.clear()
         fields = [_Field(field.name, field.offset, field.datatype) for field in cloud.fields]
-        self._layouts[len(data)] = (
-            bytes(data[_STAMP.size : starts[0]]),
-            slice(starts[0], starts[0] + size),
-            cloud.header.frame_id,
-            [fields, *(getattr(cloud, name) for name in _Cloud._fields[3:])],
-        )
+        description = [fields, *(getattr(cloud, name) for name in _Cloud._fields[3:])]
+        self._known[len(data)] = (head, values[2:], cloud.header.frame_id, description)
+
+    def _head(self, cloud: Any) -> struct.Struct:
+        """All from the stamp to the points' size. CDR pads with arbitrary bytes."""
+
+        def text(value: str) -> str:
+            size = len(value.encode())
+            return f"I{size}s" if self._ros1 else f"I{size + 1}s{~size % 4}x"
+
+        flag = "B" if self._ros1 else "B3x"
+        fields = "".join(f"{text(field.name)}I{flag}I" for field in cloud.fields)
+        return struct.Struct(f"<4xiI{text(cloud.header.frame_id)}III{fields}{flag}III")

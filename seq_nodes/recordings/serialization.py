@@ -75,7 +75,8 @@ class Codec:
         self._topic, self._name = topic, ros2_name(topic.type_name)
         self._ros1 = topic.serialization == "ros1"
         self._defaults: dict[str, object] = {}
-        self.message = CloudReader(self._whole) if self._name == CLOUD_TYPE else self._whole
+        clouds = self._name == CLOUD_TYPE
+        self.message = CloudReader(self._whole, self._ros1) if clouds else self._whole
         if topic.serialization not in ("cdr", "ros1"):
             raise InputError(
                 f"its messages are stored as {topic.serialization!r}; record them as cdr"

@@ -34,7 +34,7 @@ def test_any_run_of_clouds_reads_as_it_was_written(form, run):
         if store is ROS1
         else (write, ROS2.deserialize_cdr)
     )
-    reader = CloudReader(partial(read, typename=CLOUD_TYPE))
+    reader = CloudReader(partial(read, typename=CLOUD_TYPE), ros1=store is ROS1)
     for second, frame_id, name, points in run:
         data = bytes(write(cloud(store, second, frame_id, name, points), CLOUD_TYPE))
         message = reader(data + bytes(-len(data) % 4 if form == "padded" else 0))
@@ -42,9 +42,11 @@ def test_any_run_of_clouds_reads_as_it_was_written(form, run):
         assert (message.header.frame_id, read_cloud(message)[name].tobytes()) == (frame_id, points)
 
 
-def test_a_repeated_layout_is_deserialized_once():
+def test_a_repeated_description_is_deserialized_once_whatever_its_padding_holds():
     seen = []
     reader = CloudReader(lambda data: seen.append(data) or ROS2.deserialize_cdr(data, CLOUD_TYPE))
     for second in range(5):
-        reader(bytes(ROS2.serialize_cdr(cloud(ROS2, second, "map", "x", b"abc"), CLOUD_TYPE)))
+        data = bytearray(ROS2.serialize_cdr(cloud(ROS2, second, "a", "x", b"abc"), CLOUD_TYPE))
+        data[19] = second  # after the frame's name
+        assert bytes(reader(bytes(data)).data) == b"abc"
     assert len(seen) == 1

@@ -1,4 +1,4 @@
-"""What the actors and the actor-critic stage each contribute: about 5 minutes.
+"""What the actors and the actor-critic stage each contribute: about 4 minutes.
 
 python -m benchmarks.tracking_ablation
 

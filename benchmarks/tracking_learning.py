@@ -1,4 +1,4 @@
-"""Online learning, and training on unlabelled recordings: about 10 minutes.
+"""Online learning, and training on unlabelled recordings: about 8 minutes.
 
 python -m benchmarks.tracking_learning [--minutes N]
 

@@ -2,12 +2,17 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.soak_detector
 
-The room's level swings 6 dB either way in the day, its sound card runs 100 ppm fast, a message is
-lost every ten minutes, and the first minute of each hour comes in messages of 32 ms.
+The audio is 97 pieces of 16 s in turn. Its level swings 6 dB either way in the day, its sound card
+runs 100 ppm fast, a message is lost every ten minutes, and the first minute of each hour comes in
+messages of 32 ms.
 """
 
+import itertools
+import math
+import multiprocessing
 import resource
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +30,9 @@ def peak_mb():
 
 
 def day(hours=24):
+    scene = cache(sounds.sound_scene)
+    for seed, events in itertools.product(range(97), (0, 1)):
+        scene(PIECE_S, events, seed=seed)  # now, so that the memory they take is no growth
     detector = Detector(NoveltyModel.load(Path(sounds.__file__).with_name("sound_scene_model.npz")))
     print(
         "| Hours | False events | Sounds found | Median log-probability | CPU s an hour | Peak MB |"
@@ -32,8 +40,8 @@ def day(hours=24):
     print("|---|---|---|---|---|---|")
     pieces, (false, found, played, medians, cpu_s) = 3600 // PIECE_S, (0, 0, 0, [], 0.0)
     for piece in range(hours * pieces):
-        audio, labels = sounds.sound_scene(PIECE_S, int(piece % 50 == 25), seed=piece)
-        audio *= 10 ** (6 / 20 * np.sin(2 * np.pi * piece / (24 * pieces)))
+        audio, labels = scene(PIECE_S, int(piece % 50 == 25), seed=piece % 97)
+        audio = audio * 10 ** (6 / 20 * math.sin(2 * math.pi * piece / (24 * pieces)))
         size, events = 512 if piece % pieces < 4 else len(audio), []
         began = time.process_time()
         for start in range(512 if piece % 38 == 37 else 0, len(audio), size):
@@ -62,13 +70,18 @@ def training():
 
     audio, _ = sounds.sound_scene(60, events=0)
     print("\n| Minutes of training audio | CPU s | Peak MB | Model |\n|---|---|---|---|")
-    for minutes in (10, 120, 600):
+    for minutes in (10, 600):
         began = time.process_time()
         recording = (Sound(audio, RATE_HZ, minute * 60 * NS) for minute in range(minutes))
         summary = train_novelty([recording], NoveltyTraining()).summary()
-        print(f"| {minutes} | {time.process_time() - began:.0f} | {peak_mb()} | {summary} |")
+        print(
+            f"| {minutes} | {time.process_time() - began:.0f} | {peak_mb()} | {summary} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    day()
-    training()
+    for part in (day, training):  # each in its own process, for its own peak memory
+        process = multiprocessing.Process(target=part)
+        process.start()
+        process.join()

@@ -22,7 +22,7 @@ test: $(READY)-for-tests $(if $(CAN_GENERATE),.venv/types/ready)
 
 # Installs the peers. Norfair's own pins would downgrade NumPy.
 benchmarks: $(READY)
-	$(PIP) onnx onnxruntime psutil rich scikit-learn
+	$(PIP) onnx onnxruntime psutil rich scikit-learn threadpoolctl
 	$(PIP) --no-deps norfair==2.3.0 filterpy
 
 $(READY): setup.py requirements.txt

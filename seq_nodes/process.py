@@ -36,3 +36,16 @@ def one_line_errors(program: str) -> Iterator[None]:
         package = (error.name or "").partition(".")[0]
         remedy = _REMEDIES.get(package, "install it for that interpreter")
         sys.exit(f"{program}: {package} is not installed for {sys.executable}; {remedy}")
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """The same as `use_one_thread`, for a library caller's training alone."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

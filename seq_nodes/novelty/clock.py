@@ -9,7 +9,9 @@ JUMP_NS = NS // 2
 MIN_GAP_NS = 4_000_000
 MAX_SLEW = 0.05
 """The clock runs at most this much fast or slow to meet the stamps, so time never runs back."""
-SETTLE_NS = 2 * NS
+PAUSE_NS = NS
+"""Lateness that begins larger than this comes from a pause, not from a wrong rate."""
+SETTLE_NS = NS // 4
 JITTER_MEMORY_NS = 10 * NS
 RATE_WINDOW_NS = 5 * NS
 RATE_TOLERANCE = 0.04
@@ -21,6 +23,8 @@ class Join(enum.Enum):
     SEAMLESS = enum.auto()
     GAP = enum.auto()
     """A few samples were lost."""
+    DOUBTFUL = enum.auto()
+    """After a pause without stamps: the samples were either held up or lost."""
     JUMP = enum.auto()
     """The first sound, a long gap, or time that went back."""
 
@@ -37,7 +41,7 @@ class SampleClock:
         self._count = 0
         self._last_stamp_ns = sound.stamp_ns
         self._jitter_ns = float(MIN_GAP_NS)
-        self._late_ns = 0
+        self._late: tuple[int, int] | None = None  # by how much at first, and since when
         self._rate_mark = (sound.stamp_ns, 0)
 
     def place(self, sound: Sound) -> tuple[int, Join]:
@@ -61,6 +65,7 @@ class SampleClock:
 
     def _jump(self, error_ns: int) -> Join:
         self._origin_ns += error_ns
+        self._late = None
         return Join.JUMP
 
     def _follow_stamp(self, error_ns: int, length_ns: int) -> Join:
@@ -77,13 +82,18 @@ class SampleClock:
     def _follow_arrival(self, error_ns: int, length_ns: int) -> Join:
         """After a stall the held messages come in a burst: only lasting lateness counts."""
         if error_ns <= JUMP_NS:
-            self._late_ns = 0
+            self._late = None
             self._slew(error_ns, length_ns)
-        elif self._late_ns < error_ns + SETTLE_NS and self._late_ns < 5 * SETTLE_NS:
-            self._late_ns += length_ns
-        else:
-            self._origin_ns += error_ns
-        return Join.SEAMLESS
+            return Join.SEAMLESS
+        if self._late is None:
+            self._late = (error_ns, self._now_ns())
+            return Join.DOUBTFUL if error_ns > PAUSE_NS else Join.SEAMLESS
+        first_error_ns, since_ns = self._late
+        heard_ns = self._now_ns() - since_ns
+        if heard_ns < SETTLE_NS or first_error_ns - error_ns > heard_ns // 4:
+            return Join.SEAMLESS
+        jump = self._jump(error_ns)
+        return jump if first_error_ns > PAUSE_NS else Join.SEAMLESS
 
     def _slew(self, error_ns: int, length_ns: int) -> None:
         length_ns = min(length_ns, NS // 10)

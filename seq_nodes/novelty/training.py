@@ -1,7 +1,6 @@
 """Fitting the network with torch, and calibrating it on sound that it has not heard."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +13,7 @@ from seq_nodes.novelty.model import NoveltyModel, usual_scores
 from seq_nodes.novelty.presets import PRESETS, Preset
 from seq_nodes.novelty.settings import NoveltyTraining
 from seq_nodes.novelty.vrnn import Vrnn, initial_weights
+from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Array, Sound
 
 FOLDS = 3
@@ -82,17 +82,6 @@ class Training:
         self.model = NoveltyModel(preset, arrays, len(fit.frames) * preset.frame_s, calibration)
 
 
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """More gain nothing at these sizes, and on a busy machine they wait for one another."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
 @dataclass
 class Fit:
     """One network and its optimiser."""
@@ -110,7 +99,7 @@ class Fit:
         self._weights = {name: self._tensor(w).requires_grad_() for name, w in weights.items()}
         self._optimiser = torch.optim.Adam(self._weights.values())
 
-    @_one_thread()
+    @one_torch_thread()
     def step(self, rate_share: float) -> float:
         """Climb the ELBO of one batch of sequences, and return its mean."""
         preset, rng = self.preset, self.rng

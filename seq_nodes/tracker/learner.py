@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from seq_nodes.process import one_torch_thread
 from seq_nodes.tracker.episodes import FRAMES, Episodes, join
 from seq_nodes.tracker.experience import Sightings, cut
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.online import Verdict
-from seq_nodes.tracker.student import Student, mean_error_m, one_thread
+from seq_nodes.tracker.student import Student, mean_error_m
 
 ADOPT_BELOW, FALL_BACK_BELOW, FALL_BACK_AT_ONCE_BELOW = 0.96, 0.98, 0.8
 """A challenger's error, as a share of the error of the policy in service."""
@@ -45,7 +46,7 @@ class Learner:
         self._bid, self._comeback = _Contest(), _Contest()
         self._failures = self._resting = 0
 
-    @one_thread()
+    @one_torch_thread()
     def study(self, frames: Sequence[Sightings]) -> Verdict:
         episodes = cut(frames, FRAMES)
         if episodes is None or not (fresh := self._student.label(episodes)).size:

@@ -1,10 +1,6 @@
 """A policy that learns from unlabelled episodes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import numpy as np
-import torch
 
 from seq_nodes.tracker.actor_critic import ActorCritic
 from seq_nodes.tracker.episodes import Episodes, vary
@@ -15,17 +11,6 @@ from seq_nodes.tracker.targets import with_averaged_targets, with_smoothed_targe
 
 _BATCH, _RATE, _FASTEST = 32, 1e-3, 7
 _TRUSTED = 0.6
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """On a busy machine, torch's threads mostly wait for each other."""
-    before = torch.get_num_threads()
-    try:
-        torch.set_num_threads(1)
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def mean_error_m(model: TrackerModel, episodes: Episodes) -> float:

@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from seq_nodes.errors import InputError
+from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Skeletons
 from seq_nodes.tracker import paper_training
 from seq_nodes.tracker.actor_critic import HORIZON
@@ -16,7 +17,7 @@ from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.paper import SCENE_UNITS, PaperScene, joints_named
 from seq_nodes.tracker.paper_training import Agents, Videos
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
-from seq_nodes.tracker.student import Student, mean_error_m, one_thread
+from seq_nodes.tracker.student import Student, mean_error_m
 from seq_nodes.tracker.targets import with_averaged_targets
 from seq_nodes.tracker.tracker import Tracker
 
@@ -30,7 +31,7 @@ VIDEO_FRAMES = 500
 _CHECKS = 10
 
 
-@one_thread()
+@one_torch_thread()
 def train_tracker(
     recordings: Iterable[Iterable[Skeletons]],
     settings: TrackerTraining,

@@ -96,6 +96,16 @@ def test_a_stall_and_burst_without_stamps_is_no_gap_and_no_fault():
     assert np.abs(place(restamped(sounds, arrivals))[0] - stamps(sounds)).max() < 50 * MS
 
 
+@pytest.mark.parametrize("pause_s", [2, 3600])
+def test_a_source_without_stamps_that_resumes_is_soon_on_time_again(pause_s):
+    sounds = stream(10, stamped=False)
+    arrivals = stamps(sounds)
+    arrivals[100:] += pause_s * NS
+    times, joins = place(restamped(sounds, arrivals))
+    assert joins == [(100, Join.DOUBTFUL), (108, Join.JUMP)]
+    np.testing.assert_array_equal(times[108:], arrivals[108:])
+
+
 @pytest.mark.parametrize("stamped", [True, False])
 @pytest.mark.parametrize(("stated", "real"), [(16_000, 48_000), (48_000, 44_100), (48_000, 16_000)])
 def test_a_wrong_stated_rate_is_a_fault(stated, real, stamped):

@@ -34,8 +34,8 @@ def open_text(path: Path) -> TextIO:
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}); check the path") from error
     whole_lines = start[: start.rfind(b"\n") // 2 * 2] if len(start) == 2**16 else start
-    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    encoding = guess.encoding if guess and guess.encoding != "utf_8" else "utf-8-sig"
+    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
+    encoding = guess.encoding.replace("utf_8", "utf-8-sig") if guess else "cp1252"
     return open(path, encoding=encoding, errors="replace", newline="")
 
 

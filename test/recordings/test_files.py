@@ -15,6 +15,7 @@ from seq_nodes.recordings.tables import (
     Label,
     read_labels,
     read_places,
+    read_truth,
     seconds_text,
     text_cell,
 )
@@ -248,3 +249,10 @@ def test_a_name_is_never_a_formula(text):
 def test_times_are_written_exactly():
     stamps = [0, -1, 1_700_000_000_123_456_789, 2_500_000_000]
     assert list(map(seconds_text, stamps)) == ["0.0", "-0.000000001", "1700000000.123456789", "2.5"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_typographic_minus_is_read_as_one(tmp_path, encoding):
+    rows = "".join(f"{t},1,3.218,\N{MINUS SIGN}0.236\n" for t in range(150))
+    (tmp_path / "truth.csv").write_text(f"t,id,x,y\n{rows}", encoding)
+    assert set(read_truth(tmp_path / "truth.csv")[:, 3]) == {-0.236}

@@ -15,7 +15,6 @@ from seq_nodes.recordings.tables import (
     Label,
     read_labels,
     read_places,
-    read_truth,
     seconds_text,
     text_cell,
 )
@@ -255,4 +254,4 @@ def test_times_are_written_exactly():
 def test_a_typographic_minus_is_read_as_one(tmp_path, encoding):
     rows = "".join(f"{t},1,3.218,\N{MINUS SIGN}0.236\n" for t in range(150))
     (tmp_path / "truth.csv").write_text(f"t,id,x,y\n{rows}", encoding)
-    assert set(read_truth(tmp_path / "truth.csv")[:, 3]) == {-0.236}
+    assert [y for *_, y in read_places(tmp_path / "truth.csv")] == [-0.236] * 150

@@ -208,15 +208,17 @@ def machines(run):
             [Detector(trained.model).update(Sound(clip, RATE_HZ, 0)) for clip in clips(pattern)]
             for pattern in ("test/normal*", "test/anomaly*")
         )
-        scores = [[each.scores["log_prob"].mean() for each in kind] for kind in (normal, faulty)]
-        auc = mannwhitneyu(*scores).statistic / len(normal) / len(faulty)
+        scores = [[each.scores["log_prob"] for each in kind] for kind in (normal, faulty)]
+        wins = (mannwhitneyu(*(list(map(by, s)) for s in scores)) for by in (np.median, np.mean))
+        aucs = [f"{each.statistic / len(normal) / len(faulty):.3f}" for each in wins]
         alarms = [
             f"{sum(bool(d.events) for d in kind)} of {len(kind)}" for kind in (faulty, normal)
         ]
-        return seed, f"{auc:.3f}", *alarms, f"{trained.model.trained_s:.0f}, {trained.cpu_s:.0f}"
+        return seed, *aucs, *alarms, f"{trained.model.trained_s:.0f}, {trained.cpu_s:.0f}"
 
-    header = ["Seed", "Clip AUC", "Faulty clips with an event", "Normal clips with an event"]
-    table("A faulty gear", [*header, "Training: s of audio, of CPU"], map(row, SEEDS))
+    header = ["Seed", "AUC, by median", "AUC, by mean", "Faulty clips with an event"]
+    header += ["Normal clips with an event", "Training: s of audio, of CPU"]
+    table("A faulty gear", header, map(row, SEEDS))
 
 
 def drift(run):

@@ -10,6 +10,7 @@ from torch import nn
 
 from benchmarks.novelty_data import Found, decide, frames_of, train
 from seq_nodes.evaluation import novelty_baselines as baselines
+from seq_nodes.novelty import fitting
 from seq_nodes.novelty.calibration import RateCalibration
 from seq_nodes.novelty.events import PAUSE_S
 from seq_nodes.novelty.features import Spectrum
@@ -127,14 +128,22 @@ def ablations(trained, normal):
     frames_a_step = DEFAULT.batch * DEFAULT.sequence
     with patch.dict(PRESETS, default=replace(DEFAULT, memory=1, sequence=1, batch=frames_a_step)):
         static = train(normal)
+    with patch.multiple(fitting, NORMAL_WEIGHT=0, DECOY_WEIGHT=0):
+        plain = train(normal)
+    with patch.object(fitting, "varied", lambda powers, *_: powers):
+        unvaried = train(normal)
+
+    def retrained(other):
+        return variant(other.held_out_scores, partial(full, model=other.model))
+
     return {
         "Default": variant(trained.held_out_scores, full),
         "No VRNN: loudness alone": variant(held_out(""), partial(without, "")),
         "A diagonal Gaussian for the VRNN": variant(held_out("diag"), partial(without, "diag")),
         "A full Gaussian for the VRNN": variant(held_out("full"), partial(without, "full")),
-        "The VRNN without memory": variant(
-            static.held_out_scores, partial(full, model=static.model)
-        ),
+        "The VRNN without memory": retrained(static),
+        "The VRNN trained on its ELBO alone": retrained(plain),
+        "The VRNN trained without variations": retrained(unvaried),
         "No loudness: the VRNN alone": variant(trained.held_out_scores - held_out(""), vrnn_alone),
         "The 3-sigma rule on the default's score": three_sigma,
     }

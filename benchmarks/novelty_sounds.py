@@ -1,6 +1,7 @@
 """Novel sounds for choosing settings, none of them among the acceptance benchmark's clips."""
 
 import numpy as np
+import soxr
 from scipy.signal import fftconvolve
 
 RATE_HZ = 16_000
@@ -11,6 +12,18 @@ def development_sounds(count, rng):
     makers = [_beeps, _bell, _wail, _cry, _shriek, _knocks, _thud, _bang, _shatter]
     chosen = [makers[index % len(makers)] for index in range(count)]
     return [(make.__name__[1:], _in_room(make(rng), rng).astype(np.float32)) for make in chosen]
+
+
+def borrowed_sounds(recordings, count, rng):
+    """`count` lively stretches of each named recording, some of them played faster."""
+    for name, audio in recordings.items():
+        found = 0
+        while found < count:
+            size = round(rng.uniform(1, 5) * RATE_HZ)
+            clip = audio[rng.integers(len(audio) - size) :][:size]
+            if clip.std() > 0.6 * audio.std():
+                found += 1
+                yield name, soxr.resample(clip, RATE_HZ * rng.choice([1, 1.5, 2.2]), RATE_HZ)
 
 
 def _times(seconds):

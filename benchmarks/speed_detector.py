@@ -20,8 +20,9 @@ import torch
 from benchmarks.novelty_eager import SIZE, EagerVrnn
 from seq_nodes.novelty import Detector, NoveltyModel, NoveltyTraining
 from seq_nodes.novelty.examples import Examples
+from seq_nodes.novelty.fitting import ContrastedFit, Fit
 from seq_nodes.novelty.presets import DEFAULT, PAPER
-from seq_nodes.novelty.training import Fit, train_novelty
+from seq_nodes.novelty.training import train_novelty
 from seq_nodes.simulation import sounds
 from seq_nodes.streams import NS, Sound
 
@@ -123,9 +124,9 @@ def training(audio):
         optimiser.step()
 
     contenders, frames = {"Eager torch, the authors' batches": authors}, [clips.numel() // SIZE]
-    for preset, steps in ((PAPER, 1), (DEFAULT, 20)):
+    for preset, kind, steps in ((PAPER, Fit, 1), (DEFAULT, ContrastedFit, 20)):
         examples = Examples.of(preset, [[Sound(audio, RATE_HZ, 0)]])
-        fit = Fit(examples.frames(), preset, np.random.default_rng(0))
+        fit = kind(examples.frames(), preset, np.random.default_rng(0))
         name = f"`{preset.name}` preset"
         contenders[name] = lambda _, fit=fit, steps=steps: [fit.step(1) for _ in range(steps)]
         frames.append(steps * preset.batch * preset.sequence)

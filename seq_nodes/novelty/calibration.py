@@ -11,12 +11,12 @@ from seq_nodes.novelty.presets import Preset
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import Array
 
-SOFTNESS = 50.0
+SOFTNESS = 80.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
-MOST_SPREAD = 1.5
+MOST_SPREAD = 2.5
 RATES = np.geomspace(0.01, 1000, 16)
 """The false events an hour for which thresholds are stored."""
-TRUSTED_RATE, TRUSTED_COUNT = 70.0, 8
+TRUSTED_RATE, TRUSTED_COUNT = 90.0, 8
 """Counts are believed down to this many events an hour, or in all. Rarer ones may be abnormal."""
 LONGEST_S, APART_S = 4.0, 1.0
 
@@ -33,9 +33,8 @@ class Span(NamedTuple):
 
 
 SPANS = (
-    Span(patience_s=(0.055, 0.2), tail=(0.015, 0.01), margin=0.25),  # a distant siren
-    Span(patience_s=(0.035, 0.035), tail=(0.012, 0.04), margin=0.6),  # a door
-    Span(patience_s=(0.02, 0.0), tail=(0.06, 0.0), margin=0.9),  # a knock
+    Span(patience_s=(0.24, 0.02), tail=(0.025, 0.007), margin=0.17),  # a distant siren
+    Span(patience_s=(0.015, 0.065), tail=(0.04, 0.07), margin=1.8),  # a knock
 )
 
 

@@ -8,11 +8,9 @@ from seq_nodes.novelty.calibration import SPANS, Calibration, RateCalibration
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import NS
 
-RELEASE = 0.95
-"""An open event is kept up by this share of the evidence over the median that opened it."""
-OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.6, 0.5, 0.55
-"""A loud one needs this share of its own fading peak, so that it takes in no normal sound; but
-never more than this part of the spread of normal sound."""
+OWN_SHARE, FADE_PER_S, MOST_KEEPING = 0.45, 0.6, 0.3
+"""To stay open, a loud event needs this share of its own fading peak, so that it takes in no normal
+sound; but never more than this part of the spread of normal sound."""
 PAUSE_S, LINGER_S = 0.32, 1.0
 """It ends after a pause this long, or when no frame has been under the threshold for this long."""
 PAPER_PAUSE, PAPER_SHORTEST = 41, 60
@@ -139,7 +137,6 @@ class EvidenceRule(Rule):
         super().tune(settings)
         calibration = self._calibration
         self._levels = list(map(calibration.evidence, self._thresholds))
-        self._release = RELEASE * self._levels[0] + (1 - RELEASE) * calibration.median
         self._most_keeping = calibration.median + MOST_KEEPING * calibration.spread
 
     def _forget(self) -> None:
@@ -153,12 +150,12 @@ class EvidenceRule(Rule):
         if evidence > self._levels[0]:
             self._linger_s = 0.0
         self._own = max(evidence, self._own - FADE_PER_S * self._frame_s)
-        keeping = max(self._release, min(OWN_SHARE * self._own, self._most_keeping))
+        keeping = max(self._levels[0], min(OWN_SHARE * self._own, self._most_keeping))
         if not self.active:
             self._weigh(evidence, keeping)
             return
-        # Under 3/4 of the keeping evidence is a full pause; more than all of it pays pauses back.
-        self._pause_s += min(4 - 4 * evidence / keeping, 1) * self._frame_s
+        # Under half of the keeping evidence is a full pause; more than all of it pays pauses back.
+        self._pause_s += min(2 - 2 * evidence / keeping, 1) * self._frame_s
         if self._pause_s <= 0:
             self._pause_s = 0.0
             self._extend()

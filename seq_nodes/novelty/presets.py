@@ -42,8 +42,8 @@ class Preset:
 
 
 DEFAULT = Preset(
-    "default", hop=320, width=640, bands=40, hidden=32, latent=8, memory=50, min_sigma=0.3,
-    batch=96, sequence=8, steps=(150, 400), learning_rate=8e-3,
+    "default", hop=320, width=640, bands=40, hidden=32, latent=8, memory=50, min_sigma=0.12,
+    batch=192, sequence=8, steps=(300, 700), learning_rate=8e-3,
 )  # fmt: skip
 PAPER = Preset(
     "paper", hop=160, width=160, bands=0, hidden=160, latent=160, memory=3000, min_sigma=1e-3,

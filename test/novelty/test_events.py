@@ -65,7 +65,7 @@ def test_a_few_abnormal_sounds_hardly_move_the_thresholds():
     for start, frames in [(1000, 20), (9000, 100), (20_000, 250)]:
         scores[start : start + frames] = -5000
     assert RateCalibration.fit(scores, 0.02).thresholds(DetectorSettings()) == pytest.approx(
-        clean, rel=0.35
+        clean, rel=0.2, abs=12
     )
 
 
@@ -73,9 +73,9 @@ def test_a_few_abnormal_sounds_hardly_move_the_thresholds():
 def test_thresholds_rise_with_the_rate_and_stay_below_normal(scores):
     calibration = RateCalibration.fit(scores, 0.02)
     rates = [DetectorSettings(false_events_per_hour=r) for r in (0.01, 0.1, 1, 10, 100, 600)]
-    lasting, brief, peak = np.transpose([calibration.thresholds(each) for each in rates])
+    lasting, brief = np.transpose([calibration.thresholds(each) for each in rates])
     assert (np.diff(lasting) > 0).all()
-    assert ((peak <= brief) & (brief <= lasting)).all()
+    assert (brief <= lasting).all()
     assert lasting[-1] < np.median(scores) - 5
 
 
@@ -86,18 +86,18 @@ STEADY = RateCalibration.fit(np.zeros(3000), 0.02)
     ("runs", "expected"),
     [
         ([(-30, 2)], []),
-        ([(-30, 40)], [(50, 90)]),
-        ([(-500, 1)], [(50, 51)]),
+        ([(-30, 100)], [(50, 150)]),
+        ([(-1000, 1)], [(50, 51)]),
         ([(-500, 10), (0, 12), (-500, 10)], [(50, 82)]),
         ([(-500, 10), (0, 25), (-500, 10)], [(50, 60), (85, 95)]),
-        ([(-500, 10), (-13.9, 20)], [(50, 80)]),
-        ([(-13.9, 500)], []),
-        ([(-500, 10), (-13.9, 500)], [(50, 110)]),
+        ([(-500, 10), (-15.5, 20)], [(50, 80)]),
+        ([(-14.5, 500)], []),
+        ([(-500, 10), (-14.5, 60), (-500, 10)], [(50, 60), (120, 130)]),
     ],
     ids=["blip", "faint", "knock", "pause", "two", "tail", "nearly", "lingering"],
 )
 def test_the_evidence_rule(runs, expected):
-    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-14.2, abs=0.2)
+    assert STEADY.thresholds(DetectorSettings())[0] == pytest.approx(-14.8, abs=0.1)
     levels, lengths = zip((0, 50), *runs, (0, 50), strict=True)
     found = events_of(STEADY, np.repeat(levels, lengths).astype(float), 0.02)
-    assert found == [pytest.approx(span, abs=1 if span[1] > 100 else 0) for span in expected]
+    assert found == expected

@@ -18,8 +18,8 @@ ABSENT, PRESENT = 0.03, 0.15
 """Shares of the site's mean power. A frame whose decoy lies between them teaches nothing."""
 AUDIBLE = 3
 """Nor does one whose decoy has not this many times the power of the rest, in any band."""
-BOUNDARY_NATS = 60
-"""Normal frames should lie less far than this under the most ordinary ones, and decoys further."""
+BOUNDARY_NATS, BOUNDARY_GAIN = 30, 1.5
+"""The surprise that parts normal frames from decoys: a base, and a gain with the site's own."""
 NORMAL_WEIGHT, DECOY_WEIGHT = 160, 40
 """Of the logistic loss on either side of that boundary, against the ELBO."""
 
@@ -89,8 +89,9 @@ class ContrastedFit(Fit):
 
         elbo = self._elbo(self._decoys.mix(normal, decoys))
         surprise = (elbo.detach()[usual].quantile(0.95) - elbo).relu()
+        boundary = BOUNDARY_NATS + BOUNDARY_GAIN * surprise.detach()[usual].quantile(0.9)
         # On a logarithmic scale, like evidence, so that a few wild frames do not steer the fit.
-        beyond = 6 * ((50 + surprise) / (50 + BOUNDARY_NATS)).log()
+        beyond = 6 * ((50 + surprise) / (50 + boundary)).log()
         wanted = self._tensor(1.8 * np.log1p(share / 3))
         errors = NORMAL_WEIGHT * softplus(beyond[usual]).mean()
         errors += DECOY_WEIGHT * softplus(wanted - beyond)[novel].mean()

@@ -234,7 +234,7 @@ def test_a_machine_that_stops_is_an_event():
 
 
 def test_sensitivity_changes_live_and_a_sweep_gives_the_same_events():
-    stream = messages(with_tone(room(20), 5, 8, 0.007), RATE)
+    stream = messages(with_tone(room(20), 5, 8, 0.0057), RATE)
     choices = [DetectorSettings(false_events_per_hour=rate) for rate in (0.01, 10)]
     swept = sweep(MODEL, stream, choices)
     assert [len(events) for events in swept] == [0, 1]

@@ -2,7 +2,7 @@
 
     OMP_NUM_THREADS=1 python -m benchmarks.novelty [--keep FOLDER] [TABLE...]
 
-About 35 minutes of one core.
+About 25 minutes of one core.
 """
 
 import argparse

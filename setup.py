@@ -33,7 +33,7 @@ setup(
         "soundfile",
         "soundfile<0.14; python_version<'3.11'",  # later ones need a newer NumPy than Humble's
         "soxr",
-        "torch>=2.2",
+        "torch>=2.4",  # the first with a fused Adam on the CPU
         "tqdm",
         "zstandard",
     ],

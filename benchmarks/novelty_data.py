@@ -6,10 +6,11 @@ import pickle
 import time
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
-from seq_nodes.novelty import Detector, DetectorSettings, NoveltyModel, NoveltyTraining
+from seq_nodes.novelty import Detector, DetectorSettings, NoveltyModel, NoveltyTraining, fitting
 from seq_nodes.novelty.events import Scored, rule_for
 from seq_nodes.novelty.examples import Examples
 from seq_nodes.novelty.presets import DEFAULT, PRESETS, RATE_HZ
@@ -62,6 +63,11 @@ def train(samples, **settings):
     list(training.run())
     scores = np.concatenate(training.held_out_scores)
     return Trained(training.model, scores, time.process_time() - began)
+
+
+def train_on_elbo_alone(samples):
+    with patch.multiple(fitting, NORMAL_WEIGHT=0, DECOY_WEIGHT=0):
+        return train(samples)
 
 
 def detect(model, samples, rate_hz=RATE_HZ):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from benchmarks.novelty_data import Found, decide, frames_of, train
+from benchmarks.novelty_data import Found, decide, frames_of, train, train_on_elbo_alone
 from seq_nodes.evaluation import novelty_baselines as baselines
 from seq_nodes.novelty import fitting
 from seq_nodes.novelty.calibration import RateCalibration
@@ -128,8 +128,6 @@ def ablations(trained, normal):
     frames_a_step = DEFAULT.batch * DEFAULT.sequence
     with patch.dict(PRESETS, default=replace(DEFAULT, memory=1, sequence=1, batch=frames_a_step)):
         static = train(normal)
-    with patch.multiple(fitting, NORMAL_WEIGHT=0, DECOY_WEIGHT=0):
-        plain = train(normal)
     with patch.object(fitting, "varied", lambda powers, *_: powers):
         unvaried = train(normal)
 
@@ -142,7 +140,7 @@ def ablations(trained, normal):
         "A diagonal Gaussian for the VRNN": variant(held_out("diag"), partial(without, "diag")),
         "A full Gaussian for the VRNN": variant(held_out("full"), partial(without, "full")),
         "The VRNN without memory": retrained(static),
-        "The VRNN trained on its ELBO alone": retrained(plain),
+        "The VRNN trained on its ELBO alone": retrained(train_on_elbo_alone(normal)),
         "The VRNN trained without variations": retrained(unvaried),
         "No loudness: the VRNN alone": variant(trained.held_out_scores - held_out(""), vrnn_alone),
         "The 3-sigma rule on the default's score": three_sigma,

@@ -14,9 +14,19 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.novelty_data import SCENES, bench, decide, detect, frames_of, scenes, table, train
+from benchmarks.novelty_data import (
+    SCENES,
+    bench,
+    decide,
+    detect,
+    frames_of,
+    scenes,
+    table,
+    train,
+    train_on_elbo_alone,
+)
 from benchmarks.novelty_sounds import borrowed_sounds, development_sounds
-from seq_nodes.novelty import calibration, events, fitting
+from seq_nodes.novelty import calibration, events
 from seq_nodes.novelty.presets import DEFAULT, RATE_HZ
 from seq_nodes.novelty.scoring import Scorer
 
@@ -87,8 +97,7 @@ def borrowed(trained, parts, rng):
         lenders = {name: parts[name][0] for name in ("meeting", "kitchen") if name != scene}
         sounds = _bursts(borrowed_sounds(lenders, 80, rng))
         mixed, labels = bench.mix(rest, sounds, bench.TIERS_DB["faint"], rng)
-        with patch.multiple(fitting, NORMAL_WEIGHT=0, DECOY_WEIGHT=0):
-            plain = train(normal)
+        plain = train_on_elbo_alone(normal)
         found = (detect(each.model, mixed).spans for each in (trained[scene], plain))
         return [bench.score([label[:2] for label in labels], spans)["frame_f1"] for spans in found]
 

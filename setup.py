@@ -11,7 +11,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["seq_nodes*"]),
-    package_data={"": ["*.npz"]},
+    package_data={"": ["*.npz", "*.onnx", "*.html", "*.css", "*.tsv"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/seq_nodes"]),
         ("share/seq_nodes", ["package.xml"]),
@@ -21,12 +21,14 @@ setup(
     install_requires=[
         "av",
         "charset-normalizer",
+        "jinja2",
         "lap",
         "lz4",
         "matplotlib",
         "mcap",
         "motmetrics",
         "numpy>=1.21",
+        "onnxruntime",
         "pyyaml",
         "rosbags>=0.11",
         "scipy",
@@ -52,7 +54,7 @@ setup(
     entry_points={
         "console_scripts": [
             "seq-nodes = seq_nodes.cli.main:main",
-            "launch_plan = seq_nodes.ros.launch_plan:main",
+            "launch_plan = seq_nodes.ros.bringup.launch_plan:main",
             *(f"{name}_node = seq_nodes.ros.main:main" for name in NODES),
         ]
     },

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from seq_nodes.novelty import NoveltyTraining
+from seq_nodes.ros.bringup.system import MICROPHONE, NOVELTY, TRACKER, SystemSettings
 from seq_nodes.ros.node_settings import PARAMETERS
-from seq_nodes.ros.system import MICROPHONE, NOVELTY, TRACKER, SystemSettings
 from seq_nodes.settings import Declaration, Settings
 from seq_nodes.tracker import TrackerTraining
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from seq_nodes.recordings.definitions import AUDIO_COMMON, PORTAUDIO_COMMON, VISION
+from seq_nodes.recordings.bags.definitions import AUDIO_COMMON, PORTAUDIO_COMMON, VISION
 
 PACKAGES = {
     "main/vision_msgs": VISION,

@@ -17,8 +17,8 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 
-from seq_nodes.recordings.clouds import read_cloud
 from seq_nodes.ros.clouds import audio_cloud, skeleton_cloud
+from seq_nodes.sources.point_cloud import read_cloud
 from seq_nodes.streams import NS
 
 TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"

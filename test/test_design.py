@@ -12,19 +12,22 @@ import pytest
 import soundfile
 
 from seq_nodes import __version__
-from seq_nodes.ros.system import DEMO_MODEL, GROUPS
+from seq_nodes.ros.bringup.system import DEMO_MODEL, GROUPS
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 
 ROOT = Path(__file__).parents[1]
+CORES = {"lidar", "tracker", "novelty"}
+READERS = {"sources", "recordings"}
 MAY_IMPORT = {
     "simulation": set(),
-    "recordings": set(),
-    "tracker": {"simulation"},
-    "novelty": {"simulation"},
-    "evaluation": {"tracker", "novelty", "recordings"},
-    "ros": {"tracker", "novelty", "recordings", "simulation"},
-    "cli": {"tracker", "novelty", "recordings", "evaluation", "ros"},
+    "sources": set(),
+    "recordings": {"sources"},
+    **{core: {"simulation"} for core in CORES},
+    "evaluation": CORES | READERS,
+    "diagnosis": CORES | READERS,
+    "ros": CORES | READERS | {"simulation"},
+    "cli": CORES | READERS | {"evaluation", "diagnosis", "ros"},
 }
 ROS = re.compile(r"rclpy|rosidl_\w+|\w+_(msgs|msgs_py|srvs|interfaces)")
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from seq_nodes.recordings.tables import table_writer, text_cell
+from seq_nodes.recordings.files.tables import table_writer, text_cell
 
 Rows = Sequence[Sequence[object]]
 Job = Callable[[Path], Iterator[Sequence[Rows]]]

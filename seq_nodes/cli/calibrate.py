@@ -6,8 +6,8 @@ from pathlib import Path
 from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.novelty import NoveltyModel, calibrate
-from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.inputs import read_sounds
+from seq_nodes.sources.audio.decoder import AudioInput
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,13 +10,13 @@ from typing import Any
 from seq_nodes.cli.flags import add_settings, typed
 from seq_nodes.cli.main import main
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.inputs import kinds_in
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.ros.loopback import private_graph
+from seq_nodes.ros.bringup.loopback import private_graph
+from seq_nodes.ros.bringup.supervisor import supervise
+from seq_nodes.ros.bringup.system import NOVELTY, TRACKER, plan
 from seq_nodes.ros.node_settings import PARAMETERS
-from seq_nodes.ros.supervisor import supervise
-from seq_nodes.ros.system import NOVELTY, TRACKER, plan
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

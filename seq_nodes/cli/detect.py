@@ -11,8 +11,8 @@ from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.evaluation.replay import detections_in
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
-from seq_nodes.recordings.audio_messages import AudioInput
-from seq_nodes.recordings.tables import EVENT_COLUMNS, SCORE_COLUMNS, event_row, score_rows
+from seq_nodes.recordings.files.tables import EVENT_COLUMNS, SCORE_COLUMNS, event_row, score_rows
+from seq_nodes.sources.audio.decoder import AudioInput
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

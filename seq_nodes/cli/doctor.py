@@ -7,17 +7,17 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from seq_nodes.cli.checkup import Findings, check_audio, check_skeletons
 from seq_nodes.cli.flags import add_settings, typed
+from seq_nodes.diagnosis.checkup import Findings, check_audio, check_skeletons
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import NoveltyModel
-from seq_nodes.recordings.audio_messages import AudioInput
-from seq_nodes.recordings.bag_reader import Bag, is_bag
-from seq_nodes.recordings.bag_writer import BagWriter
+from seq_nodes.recordings.bags.reader import Bag, is_bag
+from seq_nodes.recordings.bags.topics import candidate_topics
+from seq_nodes.recordings.bags.writer import BagWriter
 from seq_nodes.recordings.inputs import kinds_in
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.recordings.topics import candidate_topics
 from seq_nodes.ros.node_settings import SITE_MODEL, node_folder
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import NS
 from seq_nodes.tracker import TrackerModel
 
@@ -38,8 +38,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.input:
         _examine(arguments.input, arguments, {})
         return
-    from seq_nodes.ros.spinning import run as spin
-    from seq_nodes.ros.survey import SurveyNode
+    from seq_nodes.ros.support.spinning import run as spin
+    from seq_nodes.ros.support.survey import SurveyNode
 
     notes: dict[str, str] = {}
     with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:  # no audio reaches a disk

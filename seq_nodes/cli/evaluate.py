@@ -10,9 +10,9 @@ from seq_nodes.cli.flags import add_settings
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.settings import Request, Scoring
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
-from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.inputs import recordings_in
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
 
 
@@ -40,14 +40,14 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
     # Loading SciPy, pandas and matplotlib takes a second, which a mistake should not wait for.
+    from seq_nodes.evaluation.report.summary import as_json, as_text, printable
     from seq_nodes.evaluation.session import evaluate
-    from seq_nodes.evaluation.summary import as_json, as_text, printable
 
     report = evaluate(recordings, arguments.labels, request)
     print(as_text(report), flush=True)
     texts = {json_path: as_json(report)} if json_path else {}
     if page_path:
-        from seq_nodes.evaluation.page import page
+        from seq_nodes.evaluation.report.page import page
 
         texts[page_path] = page(report)
     with ExitStack() as drafts:

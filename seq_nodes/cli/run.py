@@ -4,8 +4,8 @@ import argparse
 
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.errors import InputError
-from seq_nodes.ros.supervisor import supervise
-from seq_nodes.ros.system import GROUPS, plan
+from seq_nodes.ros.bringup.supervisor import supervise
+from seq_nodes.ros.bringup.system import GROUPS, plan
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,8 +10,8 @@ from seq_nodes.cli.batch import Rows, add_jobs, write_tables
 from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.evaluation.replay import tracks_in
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.recordings.tables import TRACK_COLUMNS, track_rows
+from seq_nodes.recordings.files.tables import TRACK_COLUMNS, track_rows
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
 
 

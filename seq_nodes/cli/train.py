@@ -10,9 +10,9 @@ from tqdm import tqdm
 from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.novelty import NoveltyTraining
-from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.inputs import read_skeletons, read_sounds
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerTraining
 
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _tracker(paths: list[Path], arguments: argparse.Namespace) -> None:
     settings, source = TrackerTraining.pick(vars(arguments)), SkeletonInput.pick(vars(arguments))
-    from seq_nodes.tracker.training import train_tracker
+    from seq_nodes.tracker.learning.train import train_tracker
 
     recordings = (read_skeletons(path, source, arguments.topic) for path in paths)
     with _progress() as progress:
@@ -48,7 +48,7 @@ def _tracker(paths: list[Path], arguments: argparse.Namespace) -> None:
 
 def _novelty(paths: list[Path], arguments: argparse.Namespace) -> None:
     settings, source = NoveltyTraining.pick(vars(arguments)), AudioInput.pick(vars(arguments))
-    from seq_nodes.novelty.training import train_novelty
+    from seq_nodes.novelty.learning.train import train_novelty
 
     recordings = (read_sounds(path, source, arguments.topic) for path in paths)
     with _progress() as progress:

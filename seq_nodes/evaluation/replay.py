@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.audio_messages import AudioInput
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import Recording, read_audio, read_skeletons
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import NS, Array, Skeletons
 
 if TYPE_CHECKING:  # a verb loads only the model that it runs

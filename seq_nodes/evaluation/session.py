@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.people import evaluate_people
-from seq_nodes.evaluation.section import Section
+from seq_nodes.evaluation.novelty.sounds import evaluate_sounds
+from seq_nodes.evaluation.report.section import Section
 from seq_nodes.evaluation.settings import Request
-from seq_nodes.evaluation.sounds import evaluate_sounds
-from seq_nodes.recordings.bag_reader import Bag, is_bag
+from seq_nodes.evaluation.tracking.people import evaluate_people
+from seq_nodes.recordings.bags.reader import Bag, is_bag
+from seq_nodes.recordings.bags.recorded import own_topic
+from seq_nodes.recordings.bags.topics import listing
+from seq_nodes.recordings.files.skeleton_csv import holds_skeletons
+from seq_nodes.recordings.files.tables import holds_paths
 from seq_nodes.recordings.inputs import Recording
-from seq_nodes.recordings.recorded import own_topic
-from seq_nodes.recordings.skeleton_csv import holds_skeletons
-from seq_nodes.recordings.tables import holds_paths
-from seq_nodes.recordings.topics import listing
 
 MAX_RECORDINGS = 200
 _EVALUATORS: dict[str, Callable[[Recording, Path | None, Request], Section]] = {

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
-from seq_nodes.recordings.audio_messages import AudioInput
-from seq_nodes.recordings.bag_reader import Bag
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.recordings.bags.topics import candidate_topics
 from seq_nodes.recordings.inputs import Recording, kinds_in
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.recordings.topics import candidate_topics
 from seq_nodes.settings import Settings, setting
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seq_nodes.novelty.events import Event, Scored, rule_for
-from seq_nodes.novelty.framing import Framer, Frames
+from seq_nodes.novelty.frontend.framing import Framer, Frames
 from seq_nodes.novelty.model import NoveltyModel
-from seq_nodes.novelty.scoring import Scorer
+from seq_nodes.novelty.scoring.events import Event, Scored, rule_for
+from seq_nodes.novelty.scoring.scorer import Scorer
 from seq_nodes.novelty.settings import DetectorSettings
 from seq_nodes.streams import Array, Sound
 

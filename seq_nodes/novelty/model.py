@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
-from seq_nodes.novelty.calibration import Calibration, fit_calibration, stored_calibration
-from seq_nodes.novelty.examples import Examples
-from seq_nodes.novelty.features import features_of
+from seq_nodes.novelty.frontend.features import features_of
+from seq_nodes.novelty.learning.dataset import Examples
 from seq_nodes.novelty.presets import PRESETS, Preset
-from seq_nodes.novelty.scoring import Scorer
-from seq_nodes.novelty.vrnn import layer_shapes
+from seq_nodes.novelty.scoring.calibration import Calibration, fit_calibration, stored_calibration
+from seq_nodes.novelty.scoring.scorer import Scorer
+from seq_nodes.novelty.scoring.vrnn import layer_shapes
 from seq_nodes.streams import Array, Sound
 
 

@@ -9,14 +9,14 @@ import numpy as np
 from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
 from seq_nodes.novelty.detector import SCORE_DTYPE, Detection, Detector, Health, stream_health
-from seq_nodes.novelty.examples import Examples
+from seq_nodes.novelty.learning.dataset import Examples
 from seq_nodes.novelty.model import NoveltyModel
 from seq_nodes.novelty.presets import PRESETS
 from seq_nodes.novelty.settings import DetectorSettings, NoveltyTraining, SiteSettings
 from seq_nodes.streams import Sound
 from seq_nodes.worker import Failure, Worker
 
-_JOB = "seq_nodes.novelty.training:site_job"
+_JOB = "seq_nodes.novelty.learning.train:site_job"
 
 
 class SiteDetector:

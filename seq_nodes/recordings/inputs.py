@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.audio_messages import AudioDecoder, AudioInput, info_topic
-from seq_nodes.recordings.bag_reader import Bag, is_bag
+from seq_nodes.recordings.bags.reader import Bag, is_bag
+from seq_nodes.recordings.bags.topics import candidate_topics, choose_topic, mute_topic
 from seq_nodes.recordings.drops import Drops
-from seq_nodes.recordings.pcm import Format, mono
-from seq_nodes.recordings.skeleton_csv import csv_sightings, holds_skeletons
-from seq_nodes.recordings.skeleton_messages import SkeletonDecoder, SkeletonInput
-from seq_nodes.recordings.skeleton_npz import npz_sightings
-from seq_nodes.recordings.skeleton_sources import Sighting
-from seq_nodes.recordings.topics import candidate_topics, choose_topic, mute_topic
+from seq_nodes.recordings.files.skeleton_csv import csv_sightings, holds_skeletons
+from seq_nodes.recordings.files.skeleton_npz import npz_sightings
+from seq_nodes.sources.audio.decoder import AudioDecoder, AudioInput, info_topic
+from seq_nodes.sources.audio.pcm import Format, mono
+from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
+from seq_nodes.sources.skeletons.messages import Sighting
 from seq_nodes.streams import NS, Array, Skeletons, Sound
 
 Recording = Path | Bag

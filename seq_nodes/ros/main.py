@@ -8,11 +8,11 @@ from pkgutil import resolve_name
 from seq_nodes.process import one_line_errors, use_one_thread
 
 NODES = {
-    "skeleton_tracker_node": "seq_nodes.ros.tracker_node:SkeletonTrackerNode",
-    "acoustic_novelty_node": "seq_nodes.ros.novelty_node:AcousticNoveltyNode",
-    "microphone_node": "seq_nodes.ros.microphone_node:MicrophoneNode",
-    "player_node": "seq_nodes.ros.player_node:PlayerNode",
-    "recorder_node": "seq_nodes.ros.recorder_node:RecorderNode",
+    "skeleton_tracker_node": "seq_nodes.ros.nodes.tracker:SkeletonTrackerNode",
+    "acoustic_novelty_node": "seq_nodes.ros.nodes.novelty:AcousticNoveltyNode",
+    "microphone_node": "seq_nodes.ros.nodes.microphone:MicrophoneNode",
+    "player_node": "seq_nodes.ros.nodes.player:PlayerNode",
+    "recorder_node": "seq_nodes.ros.nodes.recorder:RecorderNode",
 }
 
 
@@ -29,7 +29,7 @@ def main(executable: str | None = None, parent: int | None = None) -> None:
     use_one_thread()
     try:
         with one_line_errors(executable):
-            from seq_nodes.ros.spinning import run
+            from seq_nodes.ros.support.spinning import run
 
             run(resolve_name(NODES[executable]), stopped)
     finally:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seq_nodes.novelty import DetectorSettings, SiteSettings
-from seq_nodes.recordings.audio_messages import AudioInput
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
 from seq_nodes.settings import Settings, setting
+from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
 from seq_nodes.tracker import TrackerSettings
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.network import CONSTANTS
+from seq_nodes.tracker.policies.network import CONSTANTS
 
 REST = CONSTANTS["rest"]
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
 from seq_nodes.streams import Array
-from seq_nodes.tracker import network, paper
-from seq_nodes.tracker.network import State
+from seq_nodes.tracker.policies import network, paper
+from seq_nodes.tracker.policies.network import State
 
 SHIPPED = Path(__file__).with_name("default_model.npz")
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.network import (
+from seq_nodes.tracker.policies.network import (
     FIRST_STEP_S,
     MAX_OFFSET_M,
     SHORTEST_STEP_S,

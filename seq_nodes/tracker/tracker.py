@@ -5,14 +5,14 @@ from functools import partial
 import numpy as np
 
 from seq_nodes.streams import Array, Skeletons
-from seq_nodes.tracker.association import match
+from seq_nodes.tracker.association.entry_zones import Doors
+from seq_nodes.tracker.association.identities import Identities
+from seq_nodes.tracker.association.matching import match
 from seq_nodes.tracker.boxes import boxes
-from seq_nodes.tracker.doors import Doors
-from seq_nodes.tracker.experience import Sightings
-from seq_nodes.tracker.identities import Identities
 from seq_nodes.tracker.intake import seconds_between, usable
+from seq_nodes.tracker.learning.experience import Sightings
+from seq_nodes.tracker.learning.online import OnlineLearning
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.online import OnlineLearning
 from seq_nodes.tracker.people import People
 from seq_nodes.tracker.settings import TrackerSettings
 

@@ -12,7 +12,7 @@ import soundfile
 
 from seq_nodes.cli.main import main
 from seq_nodes.novelty import NoveltyModel
-from seq_nodes.ros.system import DEMO_MODEL, plan
+from seq_nodes.ros.bringup.system import DEMO_MODEL, plan
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import TrackerModel

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from seq_nodes.evaluation.listening import BAND_EDGES_HZ, Listener, normal_audio, stretches
+from seq_nodes.evaluation.novelty.listening import BAND_EDGES_HZ, Listener, normal_audio, stretches
 from seq_nodes.streams import NS, Sound
 
 RATE_HZ = 96_000

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from recordings.messages import table
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.clear_mot import ClearMot
-from seq_nodes.evaluation.digests import Thinned, Timeline
+from seq_nodes.evaluation.novelty.spans import as_spans, covered, span_measures
+from seq_nodes.evaluation.report.downsample import Thinned, Timeline
 from seq_nodes.evaluation.settings import Scoring
-from seq_nodes.evaluation.spans import as_spans, covered, span_measures
-from seq_nodes.evaluation.track_score import TrackScore
-from seq_nodes.evaluation.true_paths import TruePaths
+from seq_nodes.evaluation.tracking.clear_mot import ClearMot
+from seq_nodes.evaluation.tracking.track_score import TrackScore
+from seq_nodes.evaluation.tracking.true_paths import TruePaths
 
 
 @settings(max_examples=8)

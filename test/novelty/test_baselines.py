@@ -4,7 +4,7 @@ from novelty.listening import room, with_tone
 from scipy.stats import norm
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.novelty_baselines import BASELINES, gaussian_mixture
+from seq_nodes.evaluation.novelty.baselines import BASELINES, gaussian_mixture
 from seq_nodes.simulation.sounds import sound_scene
 
 

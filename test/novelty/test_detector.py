@@ -10,7 +10,7 @@ from novelty.listening import MODEL, RATE, hear, messages, room, spans, with_ton
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import Detector, DetectorSettings, NoveltyTraining, sweep
-from seq_nodes.novelty.training import train_novelty
+from seq_nodes.novelty.learning.train import train_novelty
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS, Sound
 

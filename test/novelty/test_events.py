@@ -6,8 +6,8 @@ from scipy.ndimage import binary_erosion, find_objects, label, minimum_filter1d
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import DetectorSettings
-from seq_nodes.novelty.calibration import RateCalibration, SigmaCalibration
-from seq_nodes.novelty.events import Scored, rule_for
+from seq_nodes.novelty.scoring.calibration import RateCalibration, SigmaCalibration
+from seq_nodes.novelty.scoring.events import Scored, rule_for
 
 
 def events_of(calibration, scores, frame_s, **settings):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from novelty.listening import RATE, messages, room
 
-from seq_nodes.novelty import fitting
-from seq_nodes.novelty.decoys import Decoys
-from seq_nodes.novelty.examples import Examples
+from seq_nodes.novelty.learning import fitting
+from seq_nodes.novelty.learning.dataset import Examples
+from seq_nodes.novelty.learning.decoys import Decoys
+from seq_nodes.novelty.learning.variations import varied
 from seq_nodes.novelty.model import usual_scores
 from seq_nodes.novelty.presets import DEFAULT
-from seq_nodes.novelty.variations import varied
 
 
 def frames_of(audio):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from novelty.listening import RATE, messages
 
-from seq_nodes.novelty.clock import Join, SampleClock
-from seq_nodes.novelty.features import MelBands
-from seq_nodes.novelty.framing import Framer
+from seq_nodes.novelty.frontend.clock import Join, SampleClock
+from seq_nodes.novelty.frontend.features import MelBands
+from seq_nodes.novelty.frontend.framing import Framer
 from seq_nodes.novelty.presets import PAPER
 from seq_nodes.streams import NS
 

@@ -11,8 +11,8 @@ from seq_nodes.novelty import (
     examples,
     sweep,
 )
+from seq_nodes.novelty.learning.train import train_novelty
 from seq_nodes.novelty.presets import PAPER
-from seq_nodes.novelty.training import train_novelty
 from seq_nodes.streams import Sound
 
 
@@ -81,7 +81,7 @@ def test_long_audio_is_kept_as_evenly_spaced_pieces(monkeypatch, size):
 
 
 def test_a_real_kitchen(shared):
-    from benchmarks.novelty_data import bench
+    from benchmarks.novelty.data import bench
 
     background = bench.read(shared / "data/audio/background/kitchen/doing_the_dishes.flac")
     normal, rest = np.split(background / 4, [len(background) * 6 // 10])

@@ -7,7 +7,7 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from seq_nodes.novelty.presets import DEFAULT, PAPER
-from seq_nodes.novelty.vrnn import Vrnn, initial_weights
+from seq_nodes.novelty.scoring.vrnn import Vrnn, initial_weights
 
 
 def network(preset, frames, batch=()):

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from rosbags.interfaces import Nodetype
 
-from seq_nodes.recordings.bag_writer import BagWriter
-from seq_nodes.recordings.serialization import known_types
+from seq_nodes.recordings.bags.serialization import known_types
+from seq_nodes.recordings.bags.writer import BagWriter
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.streams import NS
 

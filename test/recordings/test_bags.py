@@ -21,12 +21,12 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bag_reader import Bag, is_bag
-from seq_nodes.recordings.bag_writer import BagWriter
+from seq_nodes.recordings.bags.reader import Bag, is_bag
+from seq_nodes.recordings.bags.serialization import definition_of
+from seq_nodes.recordings.bags.topics import choose_topic
+from seq_nodes.recordings.bags.writer import BagWriter
 from seq_nodes.recordings.inputs import kinds_in, read_skeletons, recordings_in
-from seq_nodes.recordings.serialization import definition_of
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.recordings.topics import choose_topic
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
 MOTION, STAMPS = m.walk(40)
 CLOUD, TEXT = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
@@ -307,7 +307,7 @@ def test_a_writer_never_replaces_a_bag_and_an_unclosed_one_loses_nothing(tmp_pat
 def test_a_full_disk_keeps_the_messages_so_far(tmp_path):
     program = """if True:
         import pathlib, sys
-        from seq_nodes.recordings.bag_writer import BagWriter
+        from seq_nodes.recordings.bags.writer import BagWriter
         with BagWriter(pathlib.Path(sys.argv[1])) as bag:
             bag.add_topic("/talk", "std_msgs/msg/String")
             for count in range(1000):

@@ -9,15 +9,15 @@ from hypothesis import strategies as st
 from recordings import messages as m
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.inputs import file_sightings, read_skeletons
-from seq_nodes.recordings.skeleton_messages import SkeletonInput
-from seq_nodes.recordings.tables import (
+from seq_nodes.recordings.files.tables import (
     Label,
     read_labels,
     read_places,
     seconds_text,
     text_cell,
 )
+from seq_nodes.recordings.inputs import file_sightings, read_skeletons
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import JOINT_NAMES, NS
 
 MOTION = m.walk(3)[0].round(3)

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from seq_nodes.ros.loopback import private_graph
+from seq_nodes.ros.bringup.loopback import private_graph
 
 collect_ignore_glob = [] if find_spec("rclpy") else ["*"]
 os.environ.update(private_graph(), ROS_PYTHON_CHECK_FIELDS="1")

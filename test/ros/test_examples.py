@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from live import NOVELTY, TRACKER, audio_messages
 
-from seq_nodes.ros.system import DEMO_MODEL
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -10,8 +10,8 @@ from diagnostic_msgs.msg import DiagnosticArray
 from generated_types import environment
 from live import NOVELTY, TRACKER, rows, values_of
 
-from seq_nodes.recordings.bag_reader import Bag
-from seq_nodes.ros.system import DEMO_MODEL
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS
 

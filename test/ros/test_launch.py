@@ -9,7 +9,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from live import NOVELTY, TRACKER, Process
 
-from seq_nodes.recordings.bag_reader import Bag
+from seq_nodes.recordings.bags.reader import Bag
 
 
 def test_the_demo_is_launched_recorded_and_ended_by_ctrl_c(graph, tmp_path):

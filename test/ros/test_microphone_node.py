@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from live import Process, rows
 
-from seq_nodes.recordings.clouds import stamp_of
+from seq_nodes.sources.point_cloud import stamp_of
 
 pytest.importorskip("pyaudio")
 pytestmark = pytest.mark.skipif(not shutil.which("pulseaudio"), reason="needs PulseAudio")

@@ -17,8 +17,8 @@ from std_msgs.msg import Bool, Float32, Int16MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from seq_nodes.cli.main import main
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.ros.clouds import audio_cloud
-from seq_nodes.ros.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS
 

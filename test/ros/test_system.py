@@ -12,11 +12,11 @@ import soundfile
 from live import NOVELTY, TRACKER, audio_messages, rows, skeleton_messages
 from sensor_msgs.msg import Imu, PointCloud2
 
-from seq_nodes.recordings.bag_reader import Bag
-from seq_nodes.recordings.clouds import stamp_of
-from seq_nodes.ros.system import DEMO_MODEL
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.sources.point_cloud import stamp_of
 from seq_nodes.streams import NS
 
 T, JOINTS, _ = walking_scene(8, 2, seed=4)

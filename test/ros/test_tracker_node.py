@@ -13,9 +13,9 @@ from std_msgs.msg import Float32MultiArray, Header, String
 from visualization_msgs.msg import Marker, MarkerArray
 
 from seq_nodes.cli.main import main
-from seq_nodes.recordings.clouds import stamp_of
 from seq_nodes.ros.clouds import skeleton_cloud, to_time
 from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.sources.point_cloud import stamp_of
 from seq_nodes.streams import NS
 from seq_nodes.tracker import TrackerModel
 

@@ -6,12 +6,18 @@ from tracker.scenes import places, stream
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers, walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
-from seq_nodes.tracker.episodes import Episodes, simulate
-from seq_nodes.tracker.network import CONSTANTS, MEMORY, STEPS, expected_moves, initial_weights
-from seq_nodes.tracker.optimiser import RotatedAdam
-from seq_nodes.tracker.rollout import begin, follow
-from seq_nodes.tracker.student import mean_error_m
+from seq_nodes.tracker.learning.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
+from seq_nodes.tracker.learning.episodes import Episodes, simulate
+from seq_nodes.tracker.learning.finetune import mean_error_m
+from seq_nodes.tracker.learning.optimiser import RotatedAdam
+from seq_nodes.tracker.learning.rollout import begin, follow
+from seq_nodes.tracker.policies.network import (
+    CONSTANTS,
+    MEMORY,
+    STEPS,
+    expected_moves,
+    initial_weights,
+)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.streams import MAX_PEOPLE, NS, Skeletons
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.identities import MOST_REMEMBERED
+from seq_nodes.tracker.association.identities import MOST_REMEMBERED
 
 MODEL = TrackerModel.load()
 SCENE = stream(*walking_scene(1, 3, seed=2)[:2])

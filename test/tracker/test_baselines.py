@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tracker.scenes import frame, places, play
 
-from seq_nodes.evaluation.tracking_baselines import BASELINES
+from seq_nodes.evaluation.tracking.baselines import BASELINES
 
 
 def test_the_joint_mean_is_not_filtered():

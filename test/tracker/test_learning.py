@@ -9,11 +9,11 @@ from tracker.scenes import frame, places, rmse_m, stream
 from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
-from seq_nodes.tracker.experience import Sightings, cut
-from seq_nodes.tracker.learner import Learner
-from seq_nodes.tracker.online import ROUND_FRAMES
-from seq_nodes.tracker.student import Student, mean_error_m
-from seq_nodes.tracker.training import adapt, train_tracker
+from seq_nodes.tracker.learning.experience import Sightings, cut
+from seq_nodes.tracker.learning.finetune import Student, mean_error_m
+from seq_nodes.tracker.learning.learner import Learner
+from seq_nodes.tracker.learning.online import ROUND_FRAMES
+from seq_nodes.tracker.learning.train import adapt, train_tracker
 
 LEARNING = TrackerSettings(online_learning=True)
 SHIPPED = TrackerModel.load()

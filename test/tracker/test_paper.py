@@ -6,9 +6,8 @@ from seq_nodes.errors import InputError
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.episodes import Episodes
-from seq_nodes.tracker.paper import PaperScene, chosen_joints, joints_named
-from seq_nodes.tracker.paper_training import (
+from seq_nodes.tracker.learning.episodes import Episodes
+from seq_nodes.tracker.learning.paper_training import (
     Agents,
     Environment,
     Steps,
@@ -18,7 +17,8 @@ from seq_nodes.tracker.paper_training import (
     losses,
     online_reward,
 )
-from seq_nodes.tracker.targets import with_averaged_targets
+from seq_nodes.tracker.learning.targets import with_averaged_targets
+from seq_nodes.tracker.policies.paper import PaperScene, chosen_joints, joints_named
 
 
 def video(target, start=0.0):

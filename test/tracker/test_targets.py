@@ -4,11 +4,11 @@ import pytest
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker import TrackerModel
-from seq_nodes.tracker.episodes import simulate, vary
-from seq_nodes.tracker.experience import Sightings, cut
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.student import mean_error_m
-from seq_nodes.tracker.targets import with_smoothed_targets
+from seq_nodes.tracker.learning.episodes import simulate, vary
+from seq_nodes.tracker.learning.experience import Sightings, cut
+from seq_nodes.tracker.learning.finetune import mean_error_m
+from seq_nodes.tracker.learning.targets import with_smoothed_targets
 
 MODEL = TrackerModel.load()
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from tracker.scenes import BODY, frame, ids_in, places, play, rmse_m, stream
 
-from seq_nodes.evaluation.tracking_baselines import BASELINES
+from seq_nodes.evaluation.tracking.baselines import BASELINES
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerSettings
 

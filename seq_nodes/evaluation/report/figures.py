@@ -1,0 +1,187 @@
+"""The report's pictures. No text of the user's is drawn, so none is taken for markup."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from seq_nodes.evaluation.novelty.listening import BAND_EDGES_HZ
+from seq_nodes.evaluation.novelty.sounds import SoundSection
+from seq_nodes.evaluation.report.downsample import Timeline
+from seq_nodes.evaluation.report.section import MEASURES, OURS, Section
+from seq_nodes.evaluation.tracking.people import PeopleSection
+from seq_nodes.streams import Array
+
+_WIDTH_IN, _DPI = 10, 130
+_COLOURS = ("#0b62a4", "#e69f00", "#009e73", "#cc79a7")  # told apart with colour blindness too
+_TRUTH, _ALARM = "#8a8a8a", "#d1322b"
+_TIME = "time from the start, s"
+
+
+class Picture(NamedTuple):
+    png: bytes
+    caption: str
+
+
+def pictures(section: Section) -> Iterator[Picture]:
+    if isinstance(section, PeopleSection):
+        yield _from_above(section)
+        yield _people_over_time(section)
+    elif isinstance(section, SoundSection):
+        yield _sound_over_time(section)
+        if section.tables.get("sensitivity"):
+            yield _sensitivity(section)
+
+
+def _from_above(section: PeopleSection) -> Picture:
+    ours = section.scores[OURS]
+    figure, (floor, *rest) = _panels(5, 1, 2 if ours.mot else 1)
+    true_paths, paths = _paths(ours.true_paths.rows), _paths(ours.paths.rows)
+    floor.add_collection(LineCollection(true_paths, colors=_TRUTH, linewidths=3, alpha=0.4))
+    colours = colormaps["tab10"](np.arange(len(paths)) % 10)
+    floor.add_collection(LineCollection(paths, colors=colours, linewidths=1))
+    floor.scatter(*np.array([path[0] for path in paths]).reshape(-1, 2).T, s=12, c=colours)
+    floor.set(title="Paths from above", xlabel="x, m", ylabel="y, m")
+    floor.set_aspect("equal", "datalim")
+    floor.autoscale()
+    caption = "Each id has a colour and starts at a dot."
+    for axes in rest:
+        for name, score, style in _styled(section.scores):
+            axes.plot(100 * score.mot.radii_m, score.mot.success_curve, label=name, **style)
+        axes.set(title="Success rate", xlabel="distance allowed, cm", ylabel="%", ylim=(0, 101))
+        axes.legend(loc="lower right")
+        caption += " True paths are grey. A missed person fails at every distance."
+    return _picture(figure, caption)
+
+
+def _people_over_time(section: PeopleSection) -> Picture:
+    ours = section.scores[OURS]
+    figure, (*rest, counts) = _panels(4.5 if ours.mot else 2.4, 2 if ours.mot else 1, 1)
+    for errors in rest:
+        for name, score, style in _styled(section.scores):
+            times, metres = _line(score.errors)
+            errors.plot(times, 100 * metres, label=name, **style)
+        errors.set(title="Error over time", ylabel="cm", ylim=(0, None))
+        counts.plot(*_line(ours.true_counts), color=_TRUTH, lw=4, alpha=0.5, label="truth")
+    counts.plot(*_line(ours.counts), color=_COLOURS[0], label=OURS)
+    counts.set(title="People over time", xlabel=_TIME, ylabel="people")
+    counts.set_ylim(0)
+    counts.locator_params("y", integer=True)
+    return _picture(figure, f"Means over {ours.counts.step_s:g} s.")
+
+
+def _sound_over_time(section: SoundSection) -> Picture:
+    assert section.trace
+    heights = [2.6] * bool(section.spectrogram) + [2.2, 0.3 + 0.25 * len(section.spans)]
+    figure, (*rest, scores, lanes) = _panels(sum(heights) + 0.5, len(heights), 1, heights)
+    if section.spectrogram:
+        _spectrogram(rest[0], section.spectrogram)
+    times, least = _line(section.trace, section.trace.least)
+    scores.plot(times, least[:, 0], color=_COLOURS[0], lw=0.8, label="log-probability")
+    scores.plot(times, least[:, 1], color=_ALARM, lw=1, ls="--", label="threshold")
+    # Loud sounds score far below the threshold, near which the detail lies.
+    scores.set_yscale("symlog", linthresh=max(float(np.nanmedian(np.abs(least[:, 1]))), 1))
+    scores.set(title="Log-probability (a lower bound) and threshold")
+    colours = [_TRUTH] * ("labels" in section.spans) + list(_COLOURS)
+    for lane, spans in enumerate(section.spans.values()):
+        bars = np.column_stack([spans[:, 0], spans[:, 1] - spans[:, 0]])
+        lanes.broken_barh(bars, (lane - 0.35, 0.7), color=colours[lane % len(colours)], lw=0.5)
+    lanes.set_yticks(range(len(section.spans)), list(section.spans))
+    lanes.set(title="Events", xlabel=_TIME, xlim=(0, section.about["duration_s"]))
+    lanes.set_ylim(len(section.spans) - 0.5, -0.5)
+    return _picture(figure, f"The line is the least score in each {section.trace.step_s:g} s.")
+
+
+def _spectrogram(axes: Any, power: Timeline) -> None:
+    decibels = 10 * np.log10(power.mean.T + 1e-12)
+    if decibels.size:
+        low, high = np.nanpercentile(decibels, [2, 99.9])
+        extent = (0, decibels.shape[1] * power.step_s, 0, len(decibels))
+        axes.imshow(decibels, "magma", None, aspect="auto", origin="lower", extent=extent)
+        axes.images[0].set_clim(low, high)
+    ticks_hz = np.array([250, 500, 1000, 2000, 4000])
+    places = np.interp(ticks_hz, BAND_EDGES_HZ, np.arange(len(BAND_EDGES_HZ)))
+    axes.set_yticks(places, ticks_hz)
+    axes.set(title="Spectrogram", ylabel="Hz")
+    axes.grid(False)
+
+
+def _sensitivity(section: SoundSection) -> Picture:
+    assert section.trace
+    rows = section.tables["sensitivity"]
+    name = next(iter(rows[0]))
+    shown: list[str] = [
+        key for key in ("frame_precision", "frame_recall", "frame_f1") if key in rows[0]
+    ]
+    figure, (axes,) = _panels(3.2, 1, 1)
+    for key, colour in zip(shown or ["events_per_hour"], _COLOURS, strict=False):
+        points = np.array([(row[name], row[key]) for row in rows], float)
+        axes.plot(
+            *points.T, ".-", color=colour, label=MEASURES[key][0] if shown else "events an hour"
+        )
+    if name == "threshold":
+        used = float(np.nanmedian(section.trace.mean[:, 1]))
+        axes.set_xscale("symlog", linthresh=max(abs(used), 1))
+        caption = "Single frames below each threshold, before they are joined into events."
+    else:
+        used, caption = section.about[name], "The same scores, made into events at each setting."
+        axes.set_xscale("log" if name == "false_events_per_hour" else "linear")
+    axes.axvline(used, color=_ALARM, lw=1, ls="--", label="as used")
+    what = "Precision and recall" if shown else "Events"
+    axes.set(title=f"{what} against sensitivity", xlabel=name, ylim=(0, 103 if shown else None))
+    return _picture(figure, caption)
+
+
+def _panels(
+    height_in: float, rows: int, columns: int, heights: list[float] | None = None
+) -> tuple[Figure, list[Any]]:
+    figure = Figure((_WIDTH_IN, height_in), _DPI, layout="constrained")
+    grid = {"height_ratios": heights}
+    panels = list(
+        figure.subplots(rows, columns, sharex="col", squeeze=False, gridspec_kw=grid).flat
+    )
+    for axes in panels:
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def _picture(figure: Figure, caption: str) -> Picture:
+    """Titles go left and legends right, above each panel, where they hide no line."""
+    for axes in figure.axes:
+        axes.set_title(axes.get_title(), loc="left")
+        axes.set_title("")
+        if (count := len(axes.get_legend_handles_labels()[0])) and not axes.get_legend():
+            axes.legend(
+                loc="lower right", bbox_to_anchor=(1, 1), ncol=count, frameon=False, borderaxespad=0
+            )
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() != "linear":
+                axis.set_major_formatter("{x:g}")
+    file = io.BytesIO()
+    figure.savefig(file, format="png", metadata={"Software": None})
+    return Picture(file.getvalue(), caption)
+
+
+def _styled(methods: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    for place, (name, method) in enumerate(methods.items()):
+        colour, ours = _COLOURS[place % len(_COLOURS)], name == OURS
+        yield name, method, {"color": colour, "lw": 1.5 if ours else 0.9, "zorder": 2 + ours}
+
+
+def _paths(rows: Array) -> list[Array]:
+    """[point, 2] for each id, out of rows of frame, id, x, y."""
+    rows = rows[np.argsort(rows[:, 1], kind="stable")]
+    return np.split(rows[:, 2:], np.flatnonzero(np.diff(rows[:, 1])) + 1) if len(rows) else []
+
+
+def _line(timeline: Timeline, values: Array | None = None) -> tuple[Array, Array]:
+    """Times and values (by default the means), broken only where three bins in a row are empty."""
+    values = timeline.mean if values is None else values
+    empty = np.isnan(values[:, 0])
+    keep = ~empty | (empty & np.roll(empty, 1) & np.roll(empty, 2))
+    return timeline.times_s[keep], values[keep]

@@ -1,0 +1,130 @@
+"""Sounds of any rate and size in, timed frames at 16 kHz out."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.novelty.frontend.clock import Join, SampleClock
+from seq_nodes.novelty.presets import RATE_HZ, Preset
+from seq_nodes.streams import MAX_RATE_HZ, MIN_RATE_HZ, NS, Array, Sound
+
+BLOCK_S = 32
+"""Longer sounds are taken in pieces, which bounds the working memory."""
+CLIPPING, MIN_CLIPPED, CLIPPING_SHOWN_S = 0.99, 3, 2
+MAX_AMPLITUDE = 1000.0
+SAMPLE_NS = NS // RATE_HZ
+
+
+class Frames(NamedTuple):
+    """Consecutive frames."""
+
+    windows: Array
+    """[frame, width] samples; neighbours may overlap."""
+    start_ns: int
+    restarted: bool
+    """Whether the stream began anew since the frames before."""
+
+
+class Framer:
+    """Owns the sample clock, the resampler, and the samples that await a whole frame.
+
+    No window spans a gap, because the step in the waveform would sound like a click.
+    """
+
+    def __init__(self, preset: Preset) -> None:
+        self.clock: SampleClock | None = None
+        self.gaps = 0
+        self.restarts = 0
+        self._clipping_s = 0.0
+        self._hop, self._width = preset.hop, preset.width
+        self._restarted = True
+
+    @property
+    def fault(self) -> str:
+        """What is wrong with the stream, if anything."""
+        if self.clock and self.clock.counted_rate_hz:
+            return (
+                f"audio is stated as {self.clock.rate_hz} Hz but arrives at "
+                f"{self.clock.counted_rate_hz:.0f} Hz; check its rate and channels, and for losses"
+            )
+        return "the audio is clipping; lower the input gain" if self._clipping_s > 0 else ""
+
+    def push(self, sound: Sound) -> Iterator[Frames]:
+        """The frames that `sound` completes. A sound that is refused changes nothing."""
+        whole = np.asarray(sound.samples, np.float32)
+        if not MIN_RATE_HZ <= sound.rate_hz <= MAX_RATE_HZ:
+            raise InputError(
+                f"audio at {sound.rate_hz} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz; "
+                "check sample_rate_hz"
+            )
+        if whole.ndim != 1:
+            raise InputError(f"samples must be one channel, not of shape {whole.shape}")
+        if not len(whole):
+            return
+        self._check_range(whole, sound.rate_hz)
+        self._place(sound)
+        block = BLOCK_S * sound.rate_hz
+        for start in range(0, len(whole), block):
+            samples = whole[start : start + block]
+            self._received += len(samples)
+            if self._resampler:
+                samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
+            if frames := self._cut(samples):
+                yield frames
+
+    def finish(self) -> Iterator[Frames]:
+        """The frames still in the resampler. The next sound starts a new stream."""
+        if self.clock and self._resampler:
+            rest = self._resampler.resample_chunk(np.empty(0, np.float32), last=True)
+            if frames := self._cut(rest):
+                yield frames
+        self.clock = None
+
+    def _check_range(self, samples: Array, rate_hz: int) -> None:
+        peak = float(max(samples[samples.argmax()], -samples[samples.argmin()]))  # finds a NaN too
+        if not peak <= MAX_AMPLITUDE:
+            raise InputError(
+                "audio samples are not finite or far beyond full scale (1); check sample_format"
+            )
+        self._clipping_s -= len(samples) / rate_hz
+        if peak >= CLIPPING and np.count_nonzero(np.abs(samples) >= CLIPPING) >= MIN_CLIPPED:
+            self._clipping_s = CLIPPING_SHOWN_S
+
+    def _place(self, sound: Sound) -> None:
+        if self.clock and self.clock.rate_hz == sound.rate_hz:
+            start_ns, join = self.clock.place(sound)
+            self.restarts += join is Join.JUMP
+            self.gaps += join is Join.GAP
+        else:
+            self.restarts += self.clock is not None
+            self.clock = SampleClock(sound)
+            start_ns, join = self.clock.place(sound)[0], Join.JUMP
+        if join is not Join.SEAMLESS:
+            self._restarted |= join is Join.JUMP
+            self._waiting = np.empty(0, np.float32)
+            self._received = self._consumed = 0
+            self._resampler = _resampler(sound.rate_hz)
+        self._origin_ns = start_ns - self._received * NS // sound.rate_hz
+
+    def _cut(self, samples: Array) -> Frames | None:
+        hop, width = self._hop, self._width
+        samples = np.concatenate((self._waiting, samples))
+        count = max(0, (len(samples) - width) // hop + 1)
+        self._waiting = samples[count * hop :]
+        if not count:
+            return None
+        windows: Array = np.ndarray((count, width), np.float32, samples, 0, (4 * hop, 4))
+        start_ns = self._origin_ns + (self._consumed + (width - hop) // 2) * SAMPLE_NS
+        restarted, self._restarted = self._restarted, False
+        self._consumed += count * hop
+        return Frames(windows, start_ns, restarted)
+
+
+def _resampler(rate_hz: int) -> Any:
+    if rate_hz == RATE_HZ:
+        return None
+    import soxr
+
+    return soxr.ResampleStream(rate_hz, RATE_HZ, 1)

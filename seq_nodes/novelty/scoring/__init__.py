@@ -1,0 +1,1 @@
+"""From features to log-probabilities and events."""

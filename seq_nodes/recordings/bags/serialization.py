@@ -1,0 +1,136 @@
+"""Serialized messages to objects, by the bag's own definitions or else by the ones we know."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import (
+    Stores,
+    TypesysError,
+    get_types_from_idl,
+    get_types_from_msg,
+    get_typestore,
+)
+from rosbags.typesys.store import Typestore
+
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.bags.definitions import PACKAGES
+from seq_nodes.recordings.bags.storage import Topic
+from seq_nodes.sources.cloud_bytes import CloudReader
+from seq_nodes.sources.point_cloud import CLOUD_TYPE
+from seq_nodes.streams import MAX_MESSAGE_BYTES
+
+_IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
+_CONSTANT = re.compile(r"\S+ \w+ *=")
+_MALFORMED = (SerdeError, ValueError, LookupError, AssertionError, OverflowError, TypeError)
+_MAX_DEFINITION_CHARS = 2**18
+
+
+def ros2_name(type_name: str) -> str:
+    """A type's name in ROS 2, given that in either ROS."""
+    if type_name == "tf/tfMessage":
+        return "tf2_msgs/msg/TFMessage"
+    return type_name.replace("/", "/msg/") if type_name.count("/") == 1 else type_name
+
+
+def known_types(type_name: str) -> Iterator[Typestore]:
+    """Every set of definitions we have that holds the type, the likeliest first."""
+    package = type_name.partition("/")[0]
+    for distro in (Stores.ROS2_HUMBLE, Stores.ROS2_FOXY, Stores.LATEST):  # some types grew
+        for messages in PACKAGES.get(package, ({},)):
+            store = get_typestore(distro)
+            types: dict[str, Any] = {}
+            for name, fields in messages.items():
+                types |= get_types_from_msg(fields.replace("; ", "\n"), f"{package}/msg/{name}")
+            store.register(types)
+            if type_name in store.types:
+                yield store
+
+
+def definition_of(type_name: str, installed: str = "") -> str:
+    """The concatenated .msg text that a bag embeds; empty for a type that nobody knows.
+
+    Ours has the constants, which `installed` lacks, but stands in only if the fields are the same:
+    even standard types differ between distributions.
+    """
+    for store in known_types(type_name):
+        ours = store.generate_msgdef(type_name, ros_version=2)[0]
+        if not installed or _fields(ours) == _fields(installed):
+            return ours
+    return installed
+
+
+def _fields(definition: str) -> set[tuple[str, ...]]:
+    """Each type's lines, without constants."""
+    sections = (section.strip().splitlines() for section in definition.split("=" * 80))
+    return {tuple(line for line in lines if not _CONSTANT.match(line)) for lines in sections}
+
+
+class Codec:
+    """Reads the messages of one topic."""
+
+    def __init__(self, topic: Topic) -> None:
+        self._topic, self._name = topic, ros2_name(topic.type_name)
+        self._ros1 = topic.serialization == "ros1"
+        self._defaults: dict[str, object] = {}
+        clouds = self._name == CLOUD_TYPE
+        self.message = CloudReader(self._whole, self._ros1) if clouds else self._whole
+        if topic.serialization not in ("cdr", "ros1"):
+            raise InputError(
+                f"its messages are stored as {topic.serialization!r}; record them as cdr"
+            )
+
+    @cached_property
+    def _stores(self) -> list[Typestore]:
+        embedded = self._embedded()
+        stores = [embedded] if embedded else [] if self._ros1 else list(known_types(self._name))
+        for store in stores:
+            store.max_sequence_length = MAX_MESSAGE_BYTES
+        return stores
+
+    def _embedded(self) -> Typestore | None:
+        text, store = self._topic.definition, get_typestore(Stores.EMPTY)
+        if not 0 < len(text) < _MAX_DEFINITION_CHARS:
+            return None
+        try:
+            if _IDL_HEADING.match(text):
+                parts = [get_types_from_idl(part) for part in _IDL_HEADING.split(text)[1:]]
+                store.register({name: kind for part in parts for name, kind in part.items()})
+            else:
+                store.register(get_types_from_msg(text, self._name))
+            store.get_msgdef(self._name)
+        except (TypesysError, SyntaxError, NameError, RecursionError, *_MALFORMED):
+            return None
+        return store
+
+    def _whole(self, data: bytes) -> Any:
+        """Raises InputError if `data` is not a message of the topic's type."""
+        for store in self._stores:
+            try:
+                if self._ros1:
+                    return store.deserialize_ros1(data, self._name)
+                return store.deserialize_cdr(data, self._name)
+            except _MALFORMED:
+                continue
+        if not self._stores:
+            raise InputError(f"the bag does not define {self._name}; record it with Iron or newer")
+        raise InputError(f"a message is not a whole {self._name}; check the publisher's version")
+
+    @cached_property
+    def _ros2_store(self) -> Typestore:
+        store = next(known_types(self._name), None)
+        if store is None:
+            raise InputError(f"{self._name} has no known form in ROS 2; use rosbags-convert")
+        return store
+
+    def cdr(self, data: bytes) -> bytes:
+        """The message as ROS 2 sends it."""
+        if not self._ros1:
+            return data
+        from rosbags.convert.converter import migrate_message
+
+        old, name, store = self._whole(data), self._name, self._ros2_store
+        new = migrate_message(self._stores[0], store, name, name, self._defaults, old)
+        return bytes(store.serialize_cdr(new, name))

@@ -1,0 +1,1 @@
+"""Building the messages that the nodes publish."""

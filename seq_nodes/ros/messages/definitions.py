@@ -1,0 +1,45 @@
+"""A message type's definition as a bag embeds it, derived from the installed class."""
+
+from typing import Any
+
+from rosidl_parser.definition import (
+    AbstractGenericString,
+    Array,
+    BasicType,
+    BoundedSequence,
+    NamespacedType,
+)
+
+from seq_nodes.ros.support.inputs import message_class
+
+_MSG_NAMES = {"boolean": "bool", "octet": "byte", "float": "float32", "double": "float64"}
+
+
+def definition_of(type_name: str) -> str:
+    """The fields of `type_name`, then those of each type that it holds."""
+    names = [type_name]
+    sections: list[str] = []
+    for name in names:  # grows as nested types are met
+        message = message_class(name)
+        fields = zip(message.get_fields_and_field_types(), message.SLOT_TYPES, strict=True)
+        heading = f"{'=' * 80}\nMSG: {name.replace('/msg/', '/')}\n" if sections else ""
+        sections.append(heading + "".join(f"{_spell(t, names)} {field}\n" for field, t in fields))
+    return "".join(sections)
+
+
+def _spell(kind: Any, names: list[str]) -> str:
+    if isinstance(kind, BasicType):
+        return str(_MSG_NAMES.get(kind.typename, kind.typename))
+    if isinstance(kind, AbstractGenericString):
+        word = "wstring" if "WString" in type(kind).__name__ else "string"
+        return word + (f"<={kind.maximum_size}" if kind.has_maximum_size() else "")
+    if isinstance(kind, NamespacedType):
+        if (name := "/".join(kind.namespaced_name())) not in names:
+            names.append(name)
+        return name.replace("/msg/", "/")
+    element = _spell(kind.value_type, names)
+    if isinstance(kind, Array):
+        return f"{element}[{kind.size}]"
+    return (
+        f"{element}[<={kind.maximum_size}]" if isinstance(kind, BoundedSequence) else f"{element}[]"
+    )

@@ -1,0 +1,44 @@
+"""What RViz shows of the listener: a lamp, its state and its last event."""
+
+from geometry_msgs.msg import Point
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from seq_nodes.novelty import Event
+from seq_nodes.ros.messages.markers import marker
+from seq_nodes.ros.support.health import Report
+from seq_nodes.streams import NS
+
+_RED, _AMBER = (1.0, 0.15, 0.1), (1.0, 0.7, 0.1)
+_GREEN, _BLUE, _GREY = (0.2, 0.8, 0.3), (0.3, 0.55, 1.0), (0.6, 0.6, 0.6)
+
+
+def listener_markers(
+    header: Header, position: tuple[float, ...], health: Report, last: Event | None, age_s: float
+) -> MarkerArray:
+    """`age_s` is the time since the `last` event was announced."""
+    state = str(health["state"]).replace("_", " ")
+    if health.get("fault"):
+        colour, state = _AMBER, str(health["fault"])
+    elif last and last.phase == "onset":
+        colour, state = _RED, "NOVEL SOUND"
+    elif state in ("learning", "training"):
+        colour, state = _BLUE, f"{state} {health['progress']:.0%}"
+    else:
+        colour = _GREEN if state == "listening" else _GREY
+
+    lamp = marker(header, "lamp", Marker.SPHERE, 0.35)
+    lamp.color = ColorRGBA(r=colour[0], g=colour[1], b=colour[2], a=1.0)
+    heading = marker(header, "state", Marker.TEXT_VIEW_FACING, 0.3)
+    heading.text = state
+    history = marker(header, "last_event", Marker.TEXT_VIEW_FACING, 0.22)
+    if last:
+        length = f"{(last.offset_ns - last.onset_ns) / NS:.1f} s long, {age_s:.0f} s ago"
+        history.text = f"event {last.event_id}: {length if last.phase == 'end' else 'now'}"
+    else:
+        history.action = Marker.DELETE
+
+    x, y, z = position
+    for item, above_m in ((lamp, 0.0), (heading, 0.45), (history, -0.4)):
+        item.pose.position = Point(x=x, y=y, z=z + above_m)
+    return MarkerArray(markers=[lamp, heading, history])

@@ -1,0 +1,75 @@
+"""A microphone in, stamped audio out."""
+
+import re
+import time
+
+from sensor_msgs.msg import PointCloud2
+
+from seq_nodes.errors import InputError
+from seq_nodes.ros.clouds import audio_cloud
+from seq_nodes.ros.node_settings import MicrophoneSettings
+from seq_nodes.ros.nodes.capture import Capture
+from seq_nodes.ros.support.health import Report
+from seq_nodes.ros.support.node import QUEUE, BaseNode
+from seq_nodes.streams import NS, Array
+
+_DEAD_S = 3.0
+_JUMP_NS = NS // 2
+_DRIFT_CHUNKS = 200
+
+
+class MicrophoneNode(BaseNode):
+    def __init__(self) -> None:
+        super().__init__("microphone_node")
+        self._audio = self.create_publisher(PointCloud2, "audio", QUEUE)
+        self._next_ns = self._overflows = self._reconnections = 0
+        self._fault = ""
+        self._name = self.settings[MicrophoneSettings].microphone_device
+        capture = self._open()
+        self._capture: Capture | None = capture
+        # Only this device will do from now on, though it may come back as another card number.
+        self._name = self._name or re.sub(r" \(hw:\d+,\d+\)$", "", capture.name)
+        self.get_logger().info(f"capturing {capture.name!r} at {capture.rate_hz} Hz")
+        self.every(1.0, self._watch)
+
+    def report(self) -> Report:
+        return {
+            "fault": self._fault,
+            "device": self._name,
+            "overflows": self._overflows,
+            "reconnections": self._reconnections,
+        }
+
+    def close(self) -> None:
+        if self._capture:
+            self._capture.close()
+
+    def _open(self) -> Capture:
+        wanted = self.settings[MicrophoneSettings]
+        self._next_ns = 0
+        return Capture(
+            self._name, wanted.microphone_rate_hz, wanted.microphone_channels, self._publish
+        )
+
+    def _publish(self, samples: Array, rate_hz: int, overflowed: bool) -> None:
+        """Stamps count samples, and follow the clock only slowly unless samples were lost."""
+        length_ns = len(samples) * NS // rate_hz
+        late_ns = self.get_clock().now().nanoseconds - length_ns - self._next_ns
+        self._overflows += overflowed
+        jumped = overflowed or abs(late_ns) > _JUMP_NS
+        stamp_ns = self._next_ns + (late_ns if jumped else late_ns // _DRIFT_CHUNKS)
+        self._next_ns = stamp_ns + length_ns
+        self._audio.publish(audio_cloud(samples, rate_hz, max(stamp_ns, 0)))
+
+    def _watch(self) -> None:
+        if self._capture and time.monotonic() - self._capture.heard_at < _DEAD_S:
+            return
+        self.close()
+        self._capture = None
+        try:
+            self._capture = self._open()
+        except (InputError, OSError) as error:
+            self._fault = f"the microphone has stopped; reconnecting: {error}"
+        else:
+            self._fault = ""
+            self._reconnections += 1

@@ -1,0 +1,1 @@
+"""Messages to stamped arrays, live and offline."""

@@ -1,0 +1,1 @@
+"""Audio messages of every kind to one float channel."""

@@ -1,0 +1,1 @@
+"""Skeleton messages of every kind to our 13 joints."""

@@ -1,0 +1,1 @@
+"""Deciding which skeleton belongs to which person."""

@@ -1,0 +1,263 @@
+"""The paper's one-axis environment, and its batch and online training.
+
+An agent is an actor and a critic for one axis. Agents share nothing; they are stacked along a
+leading axis only so that X and Y, or all the folds of an experiment, train in one pass.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from seq_nodes.streams import Array
+from seq_nodes.tracker.learning.episodes import Episodes
+from seq_nodes.tracker.policies.network import MOVES
+from seq_nodes.tracker.policies.paper import (
+    STAY,
+    chosen_joints,
+    hidden_units,
+    layers,
+    network,
+    observe,
+)
+
+WINDOW = 2.0
+DISCOUNT = 0.9
+RATE, BATCH_CRITIC_RATE = 0.001, 0.01
+MAX_MISSES = 5
+STOP_AFTER = 5
+"""Batch training ends once this many episodes in a row have reached the end of the video."""
+CYCLES = 30
+MAX_TRIES = 30
+SETTLED_ADVANTAGE = 0.1
+
+
+class Videos(NamedTuple):
+    """One axis of one walk for each agent, in scene units."""
+
+    joints: Array
+    """[frame, agent, joint]."""
+    target: Array
+    """[frame, agent]."""
+    start: Array
+    """[agent] the first joint mean."""
+    lengths: Array
+    """[agent] frames; what follows is padding."""
+
+    @classmethod
+    def of(cls, episodes: Episodes, chosen: tuple[int, ...], unit_m: Array | float) -> "Videos":
+        """The X axis of each episode, then the Y axis of each. `unit_m` may be [2, episode]."""
+        joints = np.stack([chosen_joints(frame, chosen) for frame in episodes.joints], axis=1)
+        joints = joints.transpose(1, 2, 0, 3) / unit_m
+        return cls(
+            joints.reshape(*joints.shape[:2], -1).swapaxes(1, 2),
+            (episodes.target / unit_m).reshape(len(joints), -1),
+            (np.nanmean(episodes.joints[0, :2], axis=1) / unit_m).ravel(),
+            np.tile(episodes.lengths, 2),
+        )
+
+
+def batch_reward(before: Array, after: Array, target: Array) -> Array:
+    """Eq. 10: 1 for ending inside the window, or for moving closer to the target."""
+    inside, closer = _inside_and_closer(before, after, target)
+    return 1.0 * (inside | closer)
+
+
+def online_reward(before: Array, after: Array, target: Array) -> Array:
+    """Eq. 11: 2 inside and closer, 1 inside, 0.5 outside and closer, otherwise 0."""
+    inside, closer = _inside_and_closer(before, after, target)
+    return np.where(inside, 1.0 + closer, 0.5 * closer)
+
+
+def _inside_and_closer(before: Array, after: Array, target: Array) -> tuple[Array, Array]:
+    return np.abs(after - target) <= WINDOW / 2, np.abs(after - target) < np.abs(before - target)
+
+
+class Environment:
+    """Each agent's place in its video, its estimate and its last action."""
+
+    def __init__(self, videos: Videos) -> None:
+        self.videos, self._agents = videos, np.arange(len(videos.start))
+        self.frame = np.zeros_like(self._agents)
+        self.estimate, self.action = videos.start, np.full_like(self.frame, STAY)
+
+    @property
+    def running(self) -> Array:
+        return self.frame < self.videos.lengths
+
+    @property
+    def target(self) -> Array:
+        return self._at(self.videos.target, self.frame)
+
+    def moved(self, action: Array) -> Array:
+        """Eq. 9, with a step of 1."""
+        return self.estimate + np.take(MOVES, action)
+
+    def state(self) -> Array:
+        """[agent, input, 1]."""
+        return self._observe(self.frame, self.estimate, self.action)
+
+    def state_after(self, action: Array) -> Array:
+        return self._observe(self.frame + 1, self.moved(action), action)
+
+    def advance(self, action: Array, which: Array) -> None:
+        self.estimate = np.where(which, self.moved(action), self.estimate)
+        self.action, self.frame = np.where(which, action, self.action), self.frame + which
+
+    def _observe(self, frame: Array, estimate: Array, action: Array) -> Array:
+        joints = self._at(self.videos.joints, frame)
+        return observe(joints[..., None], estimate[:, None], action[:, None])
+
+    def _at(self, values: Array, frame: Array) -> Array:
+        return values[np.minimum(frame, self.videos.lengths - 1), self._agents]
+
+
+class Steps(NamedTuple):
+    """Transitions, each [agent, step] but for the states [agent, input, step]."""
+
+    state: Array
+    action: Array
+    reward: Array
+    next_state: Array
+    failed: Array
+    """The episode ended here for too many misses, so nothing follows."""
+    counted: Array
+
+
+def losses(
+    actors: Mapping[str, Tensor], critics: Mapping[str, Tensor], steps: Steps
+) -> tuple[Tensor, Tensor]:
+    """Each agent's mean actor loss (Eq. 5) and critic loss (Eq. 6), from the advantage of Eq. 4."""
+    state, action, reward, next_state, failed, counted = map(torch.from_numpy, steps)
+    ahead = network(torch, critics, next_state)[:, 0].detach() * ~failed
+    advantage = reward.float() + DISCOUNT * ahead - network(torch, critics, state)[:, 0]
+    chosen = network(torch, actors, state).log_softmax(1).gather(1, action[:, None])[:, 0]
+    share = counted / counted.sum(1, keepdim=True).clamp(min=1)
+    actor, critic = -chosen * advantage.detach(), 0.5 * advantage**2
+    return (actor * share).sum(1), (critic * share).sum(1)
+
+
+class Agents:
+    """Actors and critics in training. Given `actors`, they start from those weights."""
+
+    def __init__(
+        self,
+        count: int,
+        joints: int,
+        rng: np.random.Generator,
+        actors: Mapping[str, Array] | None = None,
+    ) -> None:
+        self._rng = rng
+        self.actors = _tensors(actors or _initial(layers(count, joints, len(MOVES)), rng))
+        self.critics = _tensors(_initial(layers(count, joints, 1), rng))
+        self._actors, self._critics = (  # the same memory, as NumPy sees it
+            {name: tensor.detach().numpy() for name, tensor in part.items()}
+            for part in (self.actors, self.critics)
+        )
+
+    @property
+    def weights(self) -> dict[str, Array]:
+        return {name: array.copy() for name, array in self._actors.items()}
+
+    def train_batch(self, episodes: Iterable[Videos]) -> Iterator[int]:
+        """One Adam step after each episode, until every agent has stopped. Yields how many have."""
+        optimiser = torch.optim.Adam(self.actors.values(), RATE)
+        optimiser.add_param_group({"params": self.critics.values(), "lr": BATCH_CRITIC_RATE})
+        streak = np.zeros(len(self._actors["out"]), int)
+        for videos in episodes:
+            stopped, kept = streak >= STOP_AFTER, self.weights
+            steps = self.play(videos, ~stopped)
+            actor_loss, critic_loss = losses(self.actors, self.critics, steps)
+            optimiser.zero_grad()
+            (actor_loss + critic_loss).sum().backward()
+            optimiser.step()
+            for name, array in self._actors.items():  # Adam's momentum would move them on
+                array[stopped] = kept[name][stopped]
+            streak = np.where(steps.failed.any(axis=1), 0, streak + 1)
+            yield int((streak >= STOP_AFTER).sum())
+            if (streak >= STOP_AFTER).all():
+                return
+
+    def play(self, videos: Videos, playing: Array) -> Steps:
+        """One episode, which ends with the video or with the last miss allowed."""
+        world, misses, steps = Environment(videos), np.zeros(len(playing)), []
+        state = world.state()
+        while (playing := playing & world.running & (misses < MAX_MISSES)).any():
+            action = self._sample(state)
+            reward = batch_reward(world.estimate, world.moved(action), world.target)
+            misses += playing & (reward == 0)
+            world.advance(action, playing)
+            before, state = state, world.state()
+            failed = playing & (misses >= MAX_MISSES)
+            steps.append((before[..., 0], action, reward, state[..., 0], failed, playing))
+        return Steps(*(np.stack(part, axis=-1) for part in zip(*steps, strict=True)))
+
+    def train_online(self, videos: Videos) -> None:
+        """One cycle: an SGD step after every move, and each frame retried until it is learnt."""
+        world, tries = Environment(videos), np.zeros(len(videos.start))
+        while (running := world.running).any():
+            state = world.state()
+            action = self._sample(state)
+            reward = online_reward(world.estimate, world.moved(action), world.target)
+            advantage = self.learn_move(state, action, reward, world.state_after(action), running)
+            tries += 1
+            settled = running & ((np.abs(advantage) < SETTLED_ADVANTAGE) | (tries >= MAX_TRIES))
+            world.advance(action, settled)
+            tries[settled] = 0
+
+    def learn_move(
+        self, state: Array, action: Array, reward: Array, after: Array, counted: Array
+    ) -> Array:
+        """One SGD step on `losses` for a single move. Returns the advantages.
+
+        A video takes 100,000 such steps, and autograd would spend five times as long on each.
+        """
+        value, ahead = network(np, self._critics, np.concatenate([state, after], axis=2))[:, 0].T
+        advantage = reward + DISCOUNT * ahead - value
+        gain = (RATE * advantage * counted).astype(np.float32)[:, None, None]
+        logits = network(np, self._actors, state)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chosen = action[:, None, None] == np.arange(len(MOVES))[:, None]
+        _push(self._actors, state, gain * (chosen - odds / odds.sum(axis=1, keepdims=True)))
+        _push(self._critics, state, gain)
+        return advantage
+
+    def _sample(self, state: Array) -> Array:
+        """Eq. 8, as a draw from the actor's distribution."""
+        logits = network(np, self._actors, state)[..., 0]
+        return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def _push(w: dict[str, Array], state: Array, push: Array) -> None:
+    """Add to `w` the gradient of the network's outputs times `push` [agent, output, 1]."""
+    hidden = hidden_units(np, w, state)
+    inner = w["out"].swapaxes(1, 2) @ push * (1 - hidden**2)
+    for layer, change, inputs in (("out", push, hidden), ("hidden", inner, state)):
+        w[layer] += change * inputs.swapaxes(1, 2)
+        w[f"{layer}_bias"] += change
+
+
+def deploy(actors: Mapping[str, Array], videos: Videos) -> Array:
+    """The estimates [frame, agent] of actors that always make their likeliest move."""
+    world, estimates = Environment(videos), []
+    for _ in videos.target:
+        world.advance(network(np, actors, world.state())[..., 0].argmax(axis=1), world.running)
+        estimates.append(world.estimate)
+    return np.array(estimates)
+
+
+def _initial(shapes: dict[str, tuple[int, ...]], rng: np.random.Generator) -> dict[str, Array]:
+    """As torch.nn.Linear would start."""
+    return {
+        name: rng.uniform(-1, 1, shape) / shapes[name.removesuffix("_bias")][-1] ** 0.5
+        for name, shape in shapes.items()
+    }
+
+
+def _tensors(weights: Mapping[str, Array]) -> dict[str, Tensor]:
+    return {
+        name: torch.tensor(array, dtype=torch.float32, requires_grad=True)
+        for name, array in weights.items()
+    }

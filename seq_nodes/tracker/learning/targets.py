@@ -1,0 +1,61 @@
+"""Where people were, judged with hindsight. Learning from unlabelled recordings rests on this."""
+
+import numpy as np
+
+from seq_nodes.streams import Array
+from seq_nodes.tracker.geometry import rough_centre
+from seq_nodes.tracker.learning.episodes import Episodes, at_frames
+from seq_nodes.tracker.learning.rollout import rehearse
+from seq_nodes.tracker.model import TrackerModel
+
+_SMOOTHING_S, _DOUBT_M = 0.06, 0.1
+
+
+def with_averaged_targets(episodes: Episodes) -> Episodes:
+    """The paper's targets: three centred 5-frame averages of the joint mean, edges replicated."""
+    target = np.nanmean(episodes.joints[:, :2], axis=2)
+    last = episodes.lengths - 1
+    frame = np.arange(len(target))[:, None]
+    for _ in range(3):
+        target = np.mean(
+            [at_frames(target, np.clip(frame + k, 0, last)) for k in range(-2, 3)], axis=0
+        )
+    return episodes._replace(target=target)
+
+
+def with_smoothed_targets(episodes: Episodes, teacher: TrackerModel) -> Episodes:
+    """Follow each episode forwards and backwards, and weigh the two by their own certainty.
+
+    A frame's weight falls where the two are unsure or disagree, as they do on garbage.
+    """
+    joints = episodes.joints - rough_centre(episodes.joints[0])[:, None]
+    episodes, dt, real = episodes._replace(joints=joints), episodes.dt, episodes.weight
+    forward, forward_variance = _estimates(teacher, episodes)
+    backward, backward_variance = map(episodes.flip, _estimates(teacher, episodes.backwards()))
+    share = forward_variance / (forward_variance + backward_variance)
+    disagreement = ((backward - forward) ** 2).sum(axis=1)
+    doubt = share * backward_variance + share * (1 - share) * disagreement
+    target, velocity = _local_line(forward + share[:, None] * (backward - forward), dt, real)
+    return Episodes(joints, dt, target, velocity, real / (1 + (doubt / _DOUBT_M**2) ** 2))
+
+
+def _estimates(teacher: TrackerModel, episodes: Episodes) -> tuple[Array, Array]:
+    """Positions [frame, 2, episode] and their variances [frame, episode]."""
+    frames = rehearse(teacher.step, episodes)
+    rows = np.array([(*position[:2], state.spread[0]) for position, state in frames])
+    return rows[:, :2], np.exp(2 * rows[:, 2])
+
+
+def _local_line(place: Array, dt: Array, real: Array) -> tuple[Array, Array]:
+    """Value and slope, at each frame, of a line fitted to `place` under a Gaussian window."""
+    t = dt.cumsum(axis=0, dtype=float).T
+    lag = t[:, None] - t[:, :, None]
+    width = np.maximum(_SMOOTHING_S, dt.T / 2)[:, :, None]
+    window = np.exp(-0.5 * np.minimum((lag / width) ** 2, 50)) * real.T[:, None]
+    window /= window.sum(axis=2, keepdims=True)
+    centre = (window * lag).sum(axis=2, keepdims=True)
+    tilt = window * (lag - centre)
+    tilt /= (tilt * lag).sum(axis=2, keepdims=True) + 1e-6
+    values = place.transpose(2, 0, 1)
+    value, slope = ((m @ values).transpose(1, 2, 0) for m in (window - centre * tilt, tilt))
+    return value.astype(np.float32), slope.astype(np.float32)

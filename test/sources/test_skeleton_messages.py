@@ -1,0 +1,241 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from recordings import messages as m
+from scipy.spatial.transform import Rotation
+
+from seq_nodes.errors import InputError
+from seq_nodes.evaluation.replay import tracks_in
+from seq_nodes.recordings.inputs import read_skeletons
+from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
+from seq_nodes.streams import MAX_PEOPLE, NS
+from seq_nodes.tracker import TrackerModel, TrackerSettings
+
+MOTION, STAMPS = m.walk(12)
+PAIR = MOTION[0]
+GENERIC = (m.plain_cloud, m.numbered_cloud, m.pose_array, m.float_array)
+SOURCES = {
+    **{source.__name__: source for source in (*GENERIC, m.azure_markers, m.yolo_detections)},
+    **{name: partial(m.zed_objects, layout=name) for name in ("zed18", "zed34", "zed38")},
+}
+TO_OPTICAL = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]], "f4")
+
+
+def decode(message, **settings):
+    return SkeletonDecoder(SkeletonInput(**settings)).decode(message, 5)
+
+
+def play(motion, **settings):
+    decoder = SkeletonDecoder(SkeletonInput(**settings))
+    return [decoder.decode(m.plain_cloud(joints), 5) for joints in motion]
+
+
+def tracks_through(source, folder):
+    records = [("/people", t, source(joints, t)) for t, joints in zip(STAMPS, MOTION, strict=True)]
+    bag, settings = m.write_bag(folder, records), TrackerSettings(use_source_ids=False)
+    frames = tracks_in(bag, TrackerModel.load(), settings, SkeletonInput())
+    return [(seen.stamp_ns, tracks.tolist()) for seen, tracks in frames]
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    return tracks_through(m.plain_cloud, tmp_path_factory.mktemp("reference") / "bag")
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_same_motion_gives_the_same_tracks_through_each_source(name, reference, tmp_path):
+    tracks = tracks_through(SOURCES[name], tmp_path / "bag")
+    assert tracks == reference
+    assert tracks[-1][0] == STAMPS[-1]
+    places = sorted(row[:2] for row in tracks[-1][1])
+    np.testing.assert_allclose(places, sorted(MOTION[-1].mean(axis=1)[:, :2].tolist()), atol=0.15)
+
+
+@pytest.mark.parametrize("layout", m.PLACES)
+@pytest.mark.parametrize("source", GENERIC)
+def test_each_layout_named_or_inferred(source, layout):
+    np.testing.assert_array_equal(
+        decode(source(PAIR, layout=layout), joint_layout=layout).joints, PAIR
+    )
+    if layout != "zed34":  # which could always be twice as many of COCO's
+        trio = np.concatenate([PAIR, MOTION[5, :1]])
+        np.testing.assert_array_equal(decode(source(trio, layout=layout)).joints, trio)
+
+
+def test_an_ambiguous_joint_count_asks_for_the_layout():
+    with pytest.raises(InputError, match=r"34 joints do not divide.*joint_layout"):
+        decode(m.pose_array(PAIR, layout="coco17"))
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_missing_joints_and_empty_scenes(name):
+    gappy = PAIR.copy()
+    gappy[0, 3] = gappy[1, 11:] = np.nan
+    np.testing.assert_array_equal(decode(SOURCES[name](gappy)).joints, gappy)
+    assert decode(SOURCES[name](PAIR[:0])).joints.shape == (0, 13, 3)
+
+
+def test_ids_stamps_and_frames():
+    for source in (m.numbered_cloud, m.azure_markers, m.zed_objects, m.yolo_detections):
+        seen = decode(source(PAIR, 7 * NS + 1, "base_link"))
+        assert (seen.ids.tolist(), seen.stamp_ns, seen.frame_id) == (
+            [1, 2],
+            7 * NS + 1,
+            "base_link",
+        )
+    seen = decode(m.float_array(PAIR))
+    assert (seen.ids, seen.stamp_ns, seen.frame_id) == (None, 5, "map")
+    assert decode(m.float_array(PAIR), mount_frame="room").frame_id == "room"
+    assert (
+        decode(m.plain_cloud(PAIR, 0)).stamp_ns == decode(m.azure_markers(PAIR[:0])).stamp_ns == 5
+    )
+
+
+def test_zed_guesses_are_no_measurement():
+    assert [len(decode(m.zed_objects(PAIR, state=state)).joints) for state in range(4)] == [
+        2,
+        2,
+        0,
+        0,
+    ]
+
+
+def test_yolo_joints_without_depth_are_missing():
+    joints = PAIR.copy()
+    joints[0, [5, 6]] = (0.1, 0.0, 1.2)
+    assert np.isnan(decode(m.yolo_detections(joints)).joints).any(axis=2).sum(axis=1).tolist() == [
+        2,
+        0,
+    ]
+
+
+def test_low_confidence_zeros_and_infinities_are_missing():
+    joints, confidence = PAIR[:1].copy(), np.ones(13, "f4")
+    joints[0, 1], joints[0, 2, 0], confidence[3] = 0, np.inf, 0.05
+    x, y, z = joints[0].T
+    with_fourth = np.column_stack([joints[0], confidence])
+    for message in (
+        m.cloud(m.table(x=x, y=y, z=z, confidence=confidence)),
+        m.multi_array(with_fourth, (1, 13, 4)),
+    ):
+        assert np.isnan(decode(message).joints[0]).all(axis=1).nonzero()[0].tolist() == [1, 2, 3]
+
+
+@given(st.sampled_from(["<f4", ">f4", "<f8"]), st.integers(0, 9), st.integers(0, 9), st.randoms())
+def test_a_cloud_in_any_order_type_and_padding(kind, point_padding, row_padding, random):
+    order = random.sample(range(26), 26)
+    x, y, z = PAIR.reshape(-1, 3)[order].T.astype(kind)
+    people, joints = np.divmod(np.array(order), 13)
+    whole = kind[0] + "u2"
+    extra = {f"spare{n}": np.zeros(26, "u1") for n in range(point_padding)}
+    rows = m.table(
+        z=z, **extra, joint_id=joints.astype(whole), x=x, person_id=people.astype(whole), y=y
+    )
+    data = np.pad(rows.view("u1").reshape(2, -1), ((0, 0), (0, row_padding)))
+    shape = {"height": 2, "width": 13, "row_step": data.shape[1], "is_bigendian": kind[0] == ">"}
+    np.testing.assert_array_equal(decode(m.cloud(rows, data=data.ravel(), **shape)).joints, PAIR)
+
+
+@given(arrays("f4", st.sampled_from([0, 1, 38, 39, 51, 78, 100]), elements=st.floats(width=32)))
+def test_any_numbers_are_refused_or_finite_and_leave_the_decoder_working(values):
+    decoder = SkeletonDecoder(SkeletonInput())
+    decoder.decode(m.float_array(PAIR), 1)
+    try:
+        assert not np.isinf(decoder.decode(m.multi_array(values), 2).joints).any()
+    except InputError as error:
+        assert "\n" not in str(error)  # noqa: PT017
+    np.testing.assert_array_equal(decoder.decode(m.float_array(PAIR), 3).joints, PAIR)
+
+
+def test_a_cut_off_message_is_not_taken_for_another_layout_but_a_restart_is_followed():
+    decoder, coco = SkeletonDecoder(SkeletonInput()), m.float_array(PAIR[:1], layout="coco17")
+    decoder.decode(m.float_array(PAIR), NS)
+    with pytest.raises(InputError, match="13 a person were expected"):
+        decoder.decode(coco, 2 * NS)
+    np.testing.assert_array_equal(decoder.decode(coco, 4 * NS).joints, PAIR[:1])
+
+
+ROWS = m.table(**dict(zip("xyz", PAIR.reshape(-1, 3).T, strict=True)))
+
+
+@pytest.mark.parametrize(
+    ("message", "words"),
+    [
+        (m.cloud(ROWS, width=27), "cut off"),
+        (m.cloud(ROWS, width=0), "no width or height"),
+        (m.cloud(ROWS, point_step=8), "outside point_step"),
+        (m.cloud(ROWS, width=2**32 - 1, height=2**32 - 1), "cut off"),
+        (m.cloud(m.table(u=ROWS["x"], v=ROWS["y"])), "need x, y and z"),
+        (m.cloud(np.zeros(2**21, ROWS.dtype)), "limit of 16 MB"),
+        (m.cloud(np.zeros(100_000, ROWS.dtype)), "100000 joints, over the limit"),
+        (m.float_array(PAIR.repeat(MAX_PEOPLE, axis=0)), "1000 people are over the limit of 500"),
+        (m.multi_array(PAIR[..., :2], (2, 13, 2)), "pixels"),
+        (m.multi_array(PAIR.ravel()[:-1]), "cut off"),
+        (m.make("visualization_msgs/msg/MarkerArray", markers=[{"type": 1}]), "not Azure Kinect"),
+        (m.make("std_msgs/msg/String"), "holds no skeletons"),
+    ],
+)
+def test_malformed_messages_are_refused_with_their_cause(message, words):
+    with pytest.raises(InputError, match=words):
+        decode(message)
+
+
+def test_a_mounted_optical_camera_gives_room_coordinates():
+    mount = {"mount_xyz_m": (-6, 1, 2.5), "mount_rpy_deg": (3, 20, -10), "mount_frame": "room"}
+    turn = Rotation.from_euler("xyz", mount["mount_rpy_deg"], degrees=True).as_matrix()
+    seen = (PAIR - mount["mount_xyz_m"]) @ turn @ TO_OPTICAL.T
+    found = decode(
+        m.plain_cloud(1000 * seen, NS, "camera_optical_frame"), length_unit="mm", **mount
+    )
+    np.testing.assert_allclose(found.joints, PAIR, atol=1e-4)
+    assert found.frame_id == "room"
+
+
+def test_the_azure_depth_camera_looks_six_degrees_down():
+    down = Rotation.from_euler("y", 6, degrees=True).as_matrix()
+    found = decode(m.azure_markers(PAIR @ down @ TO_OPTICAL.T, NS, "depth_camera_link"))
+    np.testing.assert_allclose(found.joints, PAIR, atol=1e-5)
+
+
+LONG = m.walk(200, 1)[0] + np.array([5, 0, -1], "f4")
+
+
+@pytest.mark.parametrize(
+    ("motion", "words", "remedy"),
+    [
+        (1000 * LONG, "millimetres; set length_unit to mm", {"length_unit": "mm"}),
+        (100 * LONG, "centimetres; set length_unit to cm", {"length_unit": "cm"}),
+        (LONG @ TO_OPTICAL.T, "set sensor_axes to optical", {"sensor_axes": "optical"}),
+        (LONG[..., [1, 2, 0]] * [-1, 1, -1], "set sensor_axes to y_up", {"sensor_axes": "y_up"}),
+        (LONG * [1, -1, -1], r"mount_rpy_deg to \[180, 0, 0\]", {"mount_rpy_deg": (180, 0, 0)}),
+        (LONG[..., [2, 1, 0]] * [1, 1, -1], r"\[0, -90, 0\]", {"mount_rpy_deg": (0, -90, 0)}),
+        (LONG[..., [2, 1, 0]] * [-1, 1, 1], r"\[0, 90, 0\]", {"mount_rpy_deg": (0, 90, 0)}),
+    ],
+)
+def test_a_wrong_unit_or_axis_names_the_setting_that_cures_it(motion, words, remedy):
+    with pytest.raises(InputError, match=words):
+        play(motion)
+    np.testing.assert_allclose([seen.joints for seen in play(motion, **remedy)], LONG, atol=1e-4)
+
+
+def test_pixels_and_hip_centred_landmarks_are_named():
+    with pytest.raises(InputError, match="pixels"):
+        play(LONG[..., [1, 2, 0]] * [200, -200, 0] + [900, 600, 0])
+    with pytest.raises(InputError, match="MediaPipe"):
+        play(LONG - LONG[:, :, 7:9].mean(axis=2, keepdims=True))
+
+
+def test_someone_who_lies_on_the_floor_is_no_wrong_axis():
+    lying = PAIR[:1, :, [0, 2, 1]] - [0, 0, PAIR[0, :, 1].min() - 0.05]
+    assert len(play([lying] * 200)[-1].joints) == 1
+
+
+def test_no_real_recording_is_taken_for_a_wrong_setting(shared):
+    files = sorted((shared / "data/skeleton").glob("*/*.npz"))[::20]
+    for path in files:
+        assert sum(1 for _ in read_skeletons(path, SkeletonInput())) == len(np.load(path)["t"])
+    assert len(files) > 10

@@ -1,4 +1,4 @@
-"""What flows from sources to the tracker and the detector, and how large it may be."""
+"""What flows from sources to the extractor, the tracker and the detector, and its limits."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +20,7 @@ JOINT_NAMES = (
 )
 
 MAX_PEOPLE = 500
+MAX_SCAN_POINTS = 2_500_000
 MAX_CHANNELS = 64
 MIN_RATE_HZ = 4_000
 MAX_RATE_HZ = 384_000
@@ -36,6 +37,39 @@ class Skeletons:
     ids: Array | None = None
     """[person] int64, where the source identifies people; negative for one it does not."""
     frame_id: str = ""
+    confidence: Array | None = None
+    """[person, 13] from 0 to 1, where the source rates its joints."""
+    sensor: str = ""
+    """Which of several sensors saw them, such as its topic."""
+
+
+@dataclass(frozen=True)
+class Positions:
+    """Everyone seen at one moment by a detector that gives one point a person."""
+
+    points: Array
+    """[person, 3] float32 metres, z up. A height that is not known is NaN."""
+    stamp_ns: int
+    ids: Array | None = None
+    """[person] int64, where the source identifies people; negative for one it does not."""
+    frame_id: str = ""
+    confidence: Array | None = None
+    """[person] from 0 to 1, where the source rates its detections."""
+    sensor: str = ""
+    """Which of several sensors saw them, such as its topic."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One sweep of a Lidar, or one cloud of a depth camera."""
+
+    points: Array
+    """[point, 3] float32 metres in the sensor's own frame. NaN and zero points are no returns."""
+    stamp_ns: int
+    frame_id: str = ""
+    """The frame that results are given in: the one that `pose` leads to, or else the sensor's."""
+    pose: Array | None = None
+    """[4, 4] from the sensor's frame into a fixed frame with z up, where that is known."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,56 +15,97 @@ from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
 from seq_nodes.streams import Array
 
-VERSION = 1
+VERSION = 2
 MAX_MODEL_BYTES = 256 * 2**20
 _HEADER = "header.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A model as stored. `kind` is `tracker` or `novelty`; `header` is anything JSON holds."""
+    """A model as stored. `kind` is a word such as `tracker`; `header` is anything JSON holds."""
 
     kind: str
     header: dict[str, Any]
     arrays: dict[str, Array]
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | str) -> None:
         """Write atomically. Equal models give equal bytes."""
         if not all(np.isfinite(array).all() for array in self.arrays.values()):
             raise InputError(f"the model holds non-finite numbers, so {path} was not written")
         header = {"version": VERSION, "kind": self.kind, **self.header}
-        with atomic_write(path, "wb") as file, zipfile.ZipFile(file, "w") as archive:
+        with atomic_write(Path(path), "wb") as file, zipfile.ZipFile(file, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, allow_nan=False))
             for name, array in self.arrays.items():
                 with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                     np.save(member, array, allow_pickle=False)
 
 
+Migrations = Mapping[int, Callable[[ModelFile], ModelFile]]
+"""For each old format, the function that turns a model of it into one of the next format."""
+
+
 @contextmanager
-def open_model(path: Path, kind: str) -> Iterator[ModelFile]:
-    """Read a model of `kind`. A missing key or wrong shape met in the block counts as damage."""
-    if not path.is_file():
+def open_model(
+    path: Path | str, kind: str, migrations: Migrations | None = None
+) -> Iterator[ModelFile]:
+    """Read a model of `kind`, in today's format.
+
+    A format without a migration is the same as the next for this kind. A missing key or a wrong
+    shape, met in a migration or in the block, counts as damage.
+    """
+    if not Path(path).is_file():
         raise InputError(f"no model at {path}; make one with `seq-nodes train {kind}`")
     try:
-        yield _read(path, kind)
+        version, model = _read(Path(path), kind)
+        for old in range(version, VERSION):
+            if migrations and old in migrations:
+                model = migrations[old](model)
+        yield model
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (*_DAMAGE, RuntimeError, MemoryError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is cut off, damaged or not a seq_nodes model; copy or train it again"
         ) from error
 
 
-def _read(path: Path, kind: str) -> ModelFile:
+def model_kind(path: Path | str) -> str | None:
+    """The kind of model that a file of any format holds; None for any other file, or for none."""
+    if not Path(path).is_file():
+        return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return str(_read_header(archive)["kind"])
+    except (*_DAMAGE, InputError, OSError):
+        return None
+
+
+def _read_header(archive: zipfile.ZipFile) -> dict[str, Any]:
+    if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+        raise InputError(f"a model may hold {MAX_MODEL_BYTES >> 20} MB at most")
+    return dict(json.loads(archive.read(_HEADER)))
+
+
+def _read(path: Path, kind: str) -> tuple[int, ModelFile]:
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-            raise InputError(f"a model may hold {MAX_MODEL_BYTES >> 20} MB at most")
-        header = json.loads(archive.read(_HEADER))
-        if (version := header["version"]) > VERSION:
+        header = _read_header(archive)
+        version = header.pop("version")
+        if version > VERSION:
             raise InputError(f"model format {version} is newer than {VERSION}; upgrade seq_nodes")
-        if header["kind"] != kind:
-            raise InputError(f"this is a {header['kind']!r} model; give a {kind} model here")
+        if version < 1:
+            raise ValueError("no such format")
+        if (stored_kind := header.pop("kind")) != kind:
+            raise InputError(f"this is a {stored_kind!r} model; give a {kind} model here")
         arrays = {
             name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name))
             for name in archive.namelist()
@@ -72,5 +113,4 @@ def _read(path: Path, kind: str) -> ModelFile:
         }
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("non-finite weights")
-    del header["version"], header["kind"]
-    return ModelFile(kind, header, arrays)
+    return version, ModelFile(kind, header, arrays)

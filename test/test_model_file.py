@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from seq_nodes import model_file
 from seq_nodes.errors import InputError
-from seq_nodes.model_file import ModelFile, open_model
+from seq_nodes.model_file import ModelFile, model_kind, open_model
 
 MODEL = ModelFile("tracker", {"rate": 3}, {"weights": np.arange(600, dtype="f4").reshape(20, 30)})
 
@@ -47,8 +47,25 @@ def test_a_model_comes_back_whole(saved):
 def test_another_kind_or_a_newer_version_is_named(saved, tmp_path):
     with pytest.raises(InputError, match="this is a 'tracker' model; give a novelty model"):
         read(saved, "novelty")
-    with pytest.raises(InputError, match="format 2 is newer than 1; upgrade"):
-        read(archive(tmp_path / "new.npz", {"version": 2, "kind": "tracker"}))
+    with pytest.raises(InputError, match="format 3 is newer than 2; upgrade"):
+        read(archive(tmp_path / "new.npz", {"version": 3, "kind": "tracker"}))
+
+
+def test_only_an_old_format_is_migrated(saved, tmp_path):
+    migrations = {1: lambda old: ModelFile(old.kind, {"rate": old.header["hz"]}, old.arrays)}
+    old = archive(tmp_path / "old.npz", {"version": 1, "kind": "tracker", "hz": 7})
+    for path, rate in (old, 7), (str(saved), 3):
+        with open_model(path, "tracker", migrations) as model:
+            assert model.header == {"rate": rate}
+
+
+def test_the_kind_of_a_file_can_be_asked(saved, tmp_path):
+    np.savez(tmp_path / "walk.npz", t=[0])
+    (tmp_path / "notes.txt").write_text("hello")
+    assert model_kind(str(saved)) == "tracker"
+    assert model_kind(archive(tmp_path / "new.npz", {"version": 9, "kind": "novelty"})) == "novelty"
+    for name in "walk.npz", "notes.txt", "absent", ".":
+        assert model_kind(tmp_path / name) is None
 
 
 @given(st.data())

@@ -14,8 +14,9 @@ from benchmarks.tracker.runs import table
 from seq_nodes.tracker import TrackerModel
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
 from seq_nodes.tracker.learning.episodes import simulate
-from seq_nodes.tracker.learning.rollout import rehearse
-from seq_nodes.tracker.policies.network import initial_weights
+from seq_nodes.tracker.learning.rollout import roll_out
+from seq_nodes.tracker.policies.layers import initial_weights
+from seq_nodes.tracker.policies.learned import LearnedPolicy
 
 BATCHES = 30
 
@@ -29,11 +30,11 @@ def trained(weights, batches, *, imitate=False, zeroed=(), critics=True):
     learner = compiled(ActorCritic(without(weights, *zeroed), rng))
     for held in [learner.learned[name] for name in zeroed] + [learner.critics.out] * (not critics):
         held.register_hook(lambda gradient: 0 * gradient)
-    return practise(learner, motion(rng), batches, rng, imitate=imitate).weights
+    return practise(learner, motion(rng), batches, rng, imitate=imitate).policy.weights
 
 
 def policies():
-    shipped, start = TrackerModel.load().weights, initial_weights(np.random.default_rng(0))
+    shipped, start = TrackerModel.load().policy.weights, initial_weights(np.random.default_rng(0))
     yield "Shipped", shipped
     yield (
         "Shipped, actors always choosing among moves evenly",
@@ -53,7 +54,7 @@ def policies():
 
 
 def row(name, weights, episodes):
-    path = np.array([at[:2] for at, _ in rehearse(TrackerModel(weights).step, episodes)])
+    path = np.array([at[:2] for at, _ in roll_out(LearnedPolicy(weights), episodes)])
     miss = 100 * (path - episodes.target)[2:]  # a person has no box before the third sighting
     distance, wobble = np.linalg.norm(miss, axis=1), np.linalg.norm(np.diff(miss, axis=0), axis=1)
     figures = np.mean(distance**2) ** 0.5, distance.mean(), wobble.mean()

@@ -19,7 +19,7 @@ from benchmarks.tracker.scenes import SENSORS, observed, one_by_one
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
 from seq_nodes.tracker.learning.train import train_tracker
-from seq_nodes.tracker.policies.network import initial_weights
+from seq_nodes.tracker.policies.layers import initial_weights
 
 RATE_HZ = 15
 MINUTE = 60 * RATE_HZ
@@ -62,7 +62,7 @@ def adaptation(unsuited, rng):
     shipped = TrackerModel.load()
     for sensor in ("depth camera", "beyond the training range"):
         rmse, recording = exam(sensor), site(sensor, 5, rng)
-        best = rmse(trained_for(sensor, shipped.weights, 10, 1e-3, rng))
+        best = rmse(trained_for(sensor, shipped.policy.weights, 10, 1e-3, rng))
         for name, model in (("for a clean sensor", unsuited), ("shipped", shipped)):
             *_, (learnt, _) = minute_by_minute(model, *recording)
             gap = rmse(model) - best

@@ -18,7 +18,8 @@ from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
 from seq_nodes.tracker.learning.episodes import CLIP_RATE_HZ, simulate
 from seq_nodes.tracker.model import SHIPPED, TrackerModel
-from seq_nodes.tracker.policies.network import State, initial_weights
+from seq_nodes.tracker.policies.layers import LearnedState, initial_weights
+from seq_nodes.tracker.policies.learned import LearnedPolicy
 
 EPISODES, RATE = 192, 7e-3
 IMITATION_BATCHES, ACTOR_CRITIC_BATCHES = 20, 1300
@@ -34,14 +35,14 @@ def motion(rng):
 
 def compiled(learner):
     """The same learner, half as fast again. Inputs are made alike so that one graph serves."""
-    step = torch.compile(learner.policy.func, dynamic=False)
-    fixed = learner.policy.args
+    step = torch.compile(learner.step.func, dynamic=False)
+    fixed = learner.step.args
 
     def policy(state, offsets, seen, dt):
         *state, offsets = (part.contiguous().requires_grad_() for part in (*state, offsets))
-        return step(*fixed, State(*state), offsets, seen, dt)
+        return step(*fixed, LearnedState(*state), offsets, seen, dt)
 
-    learner.policy = policy
+    learner.step = policy
     return learner
 
 
@@ -50,7 +51,7 @@ def practise(learner, clips, batches, rng, *, imitate=False, errors=None, rate=R
     for batch in trange(batches, leave=False, disable=None):
         share = min(1, (batch + 1) / 3, 1.1 * (1 - batch / batches))
         learner.learn(simulate(clips, EPISODES, rng, errors), rate * share, imitate=imitate)
-    return TrackerModel(learner.weights)
+    return TrackerModel(LearnedPolicy(learner.weights))
 
 
 def main():

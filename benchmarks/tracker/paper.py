@@ -15,10 +15,10 @@ from benchmarks.tracker.runs import table, track
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerTraining
 from seq_nodes.tracker.learning.episodes import Episodes, join
 from seq_nodes.tracker.learning.paper_training import CYCLES, WINDOW, Agents, Videos, deploy
-from seq_nodes.tracker.learning.rollout import rehearse
+from seq_nodes.tracker.learning.rollout import roll_out
 from seq_nodes.tracker.learning.targets import with_averaged_targets
-from seq_nodes.tracker.policies.network import FIRST_STEP_S
 from seq_nodes.tracker.policies.paper import SCENE_UNITS, joints_named
+from seq_nodes.tracker.policies.policy import FIRST_STEP_S
 
 WALKS, FRAMES = 22, 300
 JOINTS = joints_named(TrackerTraining().paper_joints)
@@ -52,7 +52,7 @@ class Walk:
 
     def default_policy(self):
         """On its own, as the paper's actors are."""
-        steps = rehearse(TrackerModel.load().step, self.episode)
+        steps = roll_out(TrackerModel.load().policy, self.episode)
         return self.held(np.array([position[:2, 0] for position, _ in steps]))
 
     def whole_tracker(self):

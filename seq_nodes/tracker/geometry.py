@@ -1,30 +1,40 @@
-"""Plain measurements of skeletons."""
+"""Plain measurements of skeletons. Joints are [3, 13, person], with NaN for a missing one."""
 
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.policies.network import CONSTANTS
 
-REST = CONSTANTS["rest"]
+_REST_HEIGHT_M = (0.65, *np.repeat([0.45, 0.17, -0.05, -0.04, -0.42, -0.8], 2))
+REST = np.outer([0, 0, 1], _REST_HEIGHT_M).astype(np.float32)[..., None]
+"""[3, 13, 1] an upright adult with no width, as offsets from the mean of the joints."""
+
+_OUTLIER_M = 0.35
+_REWEIGHTINGS = 3
 
 
 def median_joint(joints: Array) -> Array:
-    """The median over axis 1 of [3, joint, person], ignoring NaN; far quicker than nanmedian."""
-    count = (joints[0] == joints[0]).sum(axis=0)
-    ordered, person = np.sort(joints, axis=1), np.arange(joints.shape[2])
+    """Return the median [3, person] of the joints that are there.
+
+    np.nanmedian would take longer than all the rest of a frame.
+    """
+    count = np.isfinite(joints[0]).sum(axis=0)
+    ordered = np.sort(joints, axis=1)
+    person = np.arange(joints.shape[2])
     return (ordered[:, (count - 1) // 2, person] + ordered[:, count // 2, person]) / 2
 
 
 def rough_centre(joints: Array) -> Array:
-    """Where the middle of each body [3, 13, person] is, whichever joints are missing."""
+    """Return the middle [3, person] of each body, whichever joints are missing."""
     return median_joint(joints - REST)
 
 
 def robust_centre(joints: Array) -> Array:
-    """The ground position [2, person]: a mean of the joints, reweighted from their median."""
+    """Return the ground position [2, person]: the joints' mean, reweighted from their median."""
     centre = median_joint(joints)[:2]
-    seen, ground = joints[0] == joints[0], np.nan_to_num(joints[:2])
-    for _ in range(3):
-        weights = seen / (1 + ((ground - centre[:, None]) ** 2).sum(axis=0) / 0.35**2) ** 2
+    seen = np.isfinite(joints[0])
+    ground = np.nan_to_num(joints[:2])
+    for _ in range(_REWEIGHTINGS):
+        squares = ((ground - centre[:, None]) ** 2).sum(axis=0)
+        weights = seen / (1 + squares / _OUTLIER_M**2) ** 2
         centre = (ground * weights).sum(axis=1) / weights.sum(axis=0)
     return centre

@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 
 from seq_nodes.streams import Array, Skeletons
-from seq_nodes.tracker.association.entry_zones import Doors
+from seq_nodes.tracker.association.entry_zones import EntryZones
 from seq_nodes.tracker.association.identities import Identities
 from seq_nodes.tracker.association.matching import match
-from seq_nodes.tracker.boxes import boxes
 from seq_nodes.tracker.intake import seconds_between, usable
-from seq_nodes.tracker.learning.experience import Sightings
 from seq_nodes.tracker.learning.online import OnlineLearning
+from seq_nodes.tracker.learning.sightings import Sightings
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.people import People
 from seq_nodes.tracker.settings import TrackerSettings
+from seq_nodes.tracker.track_table import TrackTable
+from seq_nodes.tracker.tracks import boxes
 
 
 class Tracker:
@@ -24,7 +24,7 @@ class Tracker:
     was. `model` is the one in service, which online learning may replace.
     """
 
-    _people: People
+    _people: TrackTable
     _now_s: float
 
     def __init__(
@@ -70,19 +70,19 @@ class Tracker:
         owners = match(people, unseen_s, joints, centres, source_ids, settings.gate_m, period_s)
         if (strangers := owners < 0).any():
             owners[strangers] = len(people) + np.arange(strangers.sum())
-            people += People.at(centres[:, strangers], now_s)
+            people += TrackTable.at(self.model.policy.layout, centres[:, strangers], now_s)
 
         # The policy places everyone who was seen.
-        people.lately += people.lately
+        people.seen_mask <<= np.uint64(1)
         if len(owners):
-            people.move(owners, joints, now_s, self.model.step)
+            people.move(owners, joints, now_s, self.model.policy)
             if source_ids is not None:
                 people.source_id[owners] = source_ids
         self._people = known = self._identities.review(people, now_s, period_s, settings)
 
         unseen_s = now_s - known.seen_s
         shown = self._identities.present(known, unseen_s, settings.coast_s)
-        offset = self.model.box_offset(known.state, unseen_s)
+        offset = self.model.policy.box_offset(known.state, unseen_s)
         tracks, self.heights = boxes(known, shown, unseen_s, offset, settings.box_margin_m)
 
         self.sightings = Sightings(now_s, people.id[owners], joints)
@@ -92,7 +92,10 @@ class Tracker:
 
     def forget_people(self) -> None:
         """Start on another stream, with the same policy. Ids are still never reused."""
-        self._people, self._identities.doors = People.at(np.empty((3, 0)), 0.0), Doors()
+        self._people, self._identities.entry_zones = (
+            TrackTable.at(self.model.policy.layout, np.empty((3, 0)), 0.0),
+            EntryZones(),
+        )
         self._stamp_ns: int | None = None
         self._frame_id, self._now_s = "", 0.0
 
@@ -105,7 +108,7 @@ class Tracker:
 
     def health(self) -> dict[str, object]:
         health = {"preset": self.model.preset, "time_resets": self._time_resets}
-        scene = {"trained_rate_hz": self.model.scene.rate_hz} if self.model.scene else {}
+        scene = self.model.policy.health()
         return {**health, **scene, **(self._learning.health() if self._learning else {})}
 
     def close(self) -> None:

@@ -8,16 +8,11 @@ from seq_nodes.simulation.walkers import walkers, walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.learning.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
 from seq_nodes.tracker.learning.episodes import Episodes, simulate
-from seq_nodes.tracker.learning.finetune import mean_error_m
 from seq_nodes.tracker.learning.optimiser import RotatedAdam
-from seq_nodes.tracker.learning.rollout import begin, follow
-from seq_nodes.tracker.policies.network import (
-    CONSTANTS,
-    MEMORY,
-    STEPS,
-    expected_moves,
-    initial_weights,
-)
+from seq_nodes.tracker.learning.rollout import begin, follow, mean_error_m
+from seq_nodes.tracker.policies.layers import CONSTANTS, MEMORY, STEPS, initial_weights
+from seq_nodes.tracker.policies.learned import LearnedPolicy
+from seq_nodes.tracker.policies.network import expected_moves
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +25,12 @@ def test_the_training_network_and_the_running_tracker_agree_over_a_long_walk():
     t, joints, _ = walking_scene(30, 1, errors=SensorErrors(jump_share=0, dropout_share=0))
     tracker = Tracker(settings=TrackerSettings(confirm_s=0))
     boxes = np.concatenate(list(map(tracker.update, stream(t, joints))))
-    policy = ActorCritic(tracker.model.weights, np.random.default_rng(0)).policy
+    policy = ActorCritic(tracker.model.policy.weights, np.random.default_rng(0)).step
     seen = torch.tensor(joints.transpose(0, 3, 2, 1))
     dt = torch.tensor(np.diff(t, prepend=-0.1)[:, None], dtype=torch.float32)
+    start = begin(torch, LearnedPolicy.layout, Episodes(seen.numpy(), dt, None, None, None))
     with torch.no_grad():
-        path = [
-            at[:2, 0].numpy() for at, _ in follow(torch, policy, begin(torch, seen[0]), seen, dt)
-        ]
+        path = [at[:2, 0].numpy() for at, _ in follow(torch, policy, start, seen, dt)]
     assert places(boxes) == pytest.approx(np.array(path), abs=1e-3)
 
 
@@ -52,9 +46,9 @@ def test_a_step_is_weighed_by_the_expectation_of_the_five_moves():
 def test_each_actor_moves_the_box_along_its_own_axis(episodes, axis):
     model = TrackerModel.load()
     for name in ("actor_out", "actor_out_bias"):
-        model.weights[name][axis] = 0
-    start = begin(np, episodes.joints[0])
-    position, _ = next(follow(np, model.step, start, episodes.joints, episodes.dt))
+        model.policy.weights[name][axis] = 0
+    start = begin(np, model.policy.layout, episodes)
+    position, _ = next(follow(np, model.policy.step, start, episodes.joints, episodes.dt))
     moved = np.abs(position - start[0]).mean(axis=1)
     assert moved[axis] < 1e-6
     assert moved[1 - axis] > 0.005
@@ -92,10 +86,10 @@ def test_the_optimiser_solves_a_badly_scaled_problem():
 def test_actor_critic_alone_improves_an_untrained_policy(episodes):
     rng = np.random.default_rng(0)
     learner = ActorCritic(initial_weights(rng), rng)
-    before = mean_error_m(TrackerModel(learner.weights), episodes)
+    before = mean_error_m(LearnedPolicy(learner.weights), episodes)
     for _ in range(2):
         learner.learn(episodes, 7e-3)
-    assert mean_error_m(TrackerModel(learner.weights), episodes) < 0.9 * before
+    assert mean_error_m(LearnedPolicy(learner.weights), episodes) < 0.9 * before
     off = torch.full((1, 2, 1), 0.05)
     assert (learner.critics(torch.zeros(1, MEMORY, 1), off, 5 * off) < 0).all()  # as rewards are
 
@@ -103,7 +97,7 @@ def test_actor_critic_alone_improves_an_untrained_policy(episodes):
 @pytest.mark.parametrize("imitate", [False, True])
 def test_the_critics_steer_the_actors_except_in_imitation(episodes, imitate):
     def learnt(opinion):
-        learner = ActorCritic(TrackerModel.load().weights, np.random.default_rng(0))
+        learner = ActorCritic(TrackerModel.load().policy.weights, np.random.default_rng(0))
         learner.critics.out.data[:] = opinion
         learner.learn(Episodes(*(part[:HORIZON] for part in episodes)), 1e-3, imitate=imitate)
         return learner.weights["actor_out"]

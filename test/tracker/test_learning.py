@@ -9,10 +9,11 @@ from tracker.scenes import frame, places, rmse_m, stream
 from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
-from seq_nodes.tracker.learning.experience import Sightings, cut
-from seq_nodes.tracker.learning.finetune import Student, mean_error_m
+from seq_nodes.tracker.learning.finetune import PaperFinetuner
 from seq_nodes.tracker.learning.learner import Learner
 from seq_nodes.tracker.learning.online import ROUND_FRAMES
+from seq_nodes.tracker.learning.rollout import mean_error_m
+from seq_nodes.tracker.learning.sightings import Sightings, cut
 from seq_nodes.tracker.learning.train import adapt, train_tracker
 
 LEARNING = TrackerSettings(online_learning=True)
@@ -25,7 +26,7 @@ EXAM = walking_scene(6, 4, seed=2)
 def unsuited():
     """Its actors keep making one move that belongs to no measurement."""
     model = TrackerModel.load()
-    model.weights["actor_out_bias"][:, 24] += 6
+    model.policy.weights["actor_out_bias"][:, 24] += 6
     return model
 
 
@@ -35,7 +36,10 @@ def sightings(frames):
 
 
 def same(one, other):
-    return all((one.weights[name] == other.weights[name]).all() for name in one.weights)
+    return all(
+        (one.policy.weights[name] == other.policy.weights[name]).all()
+        for name in one.policy.weights
+    )
 
 
 def test_online_learning_improves_an_unsuited_policy_and_leaves_the_first_alone(unsuited):
@@ -99,8 +103,10 @@ def test_live_learning_runs_in_a_process_that_the_setting_starts_and_ends(unsuit
 
 def test_batch_training_improves_an_unsuited_policy_without_labels(unsuited):
     episodes, reports = cut(sightings(SITE[:190]), 96), []
-    model = adapt(unsuited, episodes, TrackerTraining(updates=24), lambda *a: reports.append(a[0]))
-    assert rmse_m(Tracker(model), *EXAM) < 0.8 * rmse_m(Tracker(unsuited), *EXAM)
+    policy = adapt(
+        unsuited.policy, episodes, TrackerTraining(updates=24), lambda *a: reports.append(a[0])
+    )
+    assert rmse_m(Tracker(TrackerModel(policy)), *EXAM) < 0.8 * rmse_m(Tracker(unsuited), *EXAM)
     assert reports == pytest.approx([1 / 3, 2 / 3, 1])
 
 
@@ -115,7 +121,9 @@ def test_the_paper_preset_learns_to_follow_a_walker(method, seconds):
     path = np.column_stack([np.sin(2 * t), np.cos(t)])
     walk = [frame(now, place) for now, place in zip(t, path, strict=True)]
     model = train_tracker([walk], TrackerTraining(preset="paper", method=method, scene_m=2.4))
-    assert (model.scene.metres_per_unit, model.scene.rate_hz) == pytest.approx((0.4, 15))
+    assert (model.policy.scene.metres_per_unit, model.policy.scene.rate_hz) == pytest.approx(
+        (0.4, 15)
+    )
     boxes = np.concatenate(list(map(Tracker(model).update, walk)))
     standing_still = np.abs(path[0] - path[2:]).mean()
     assert np.abs(places(boxes) - path[2:]).mean() < 0.7 * standing_still
@@ -123,12 +131,12 @@ def test_the_paper_preset_learns_to_follow_a_walker(method, seconds):
 
 def test_a_running_paper_policy_learns_by_the_papers_online_rule():
     model = train_tracker([SITE[:30]], TrackerTraining(preset="paper", updates=1))
-    student = Student(model, np.random.default_rng(0))
-    episodes = student.label(cut(sightings(SITE[:22]), 20).pick([0]))
+    finetuner = PaperFinetuner(model.policy, np.random.default_rng(0))
+    episodes = finetuner.label(cut(sightings(SITE[:22]), 20).pick([0]))
     for _ in range(3):
-        student.practise(episodes, 1)
-    assert student.model.scene == model.scene
-    assert mean_error_m(student.model, episodes) < mean_error_m(model, episodes)
+        finetuner.train(episodes, 1)
+    assert finetuner.policy.scene == model.policy.scene
+    assert mean_error_m(finetuner.policy, episodes) < mean_error_m(model.policy, episodes)
 
 
 def test_the_seed_fixes_the_model():

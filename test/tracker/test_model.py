@@ -7,6 +7,7 @@ from tracker.scenes import places, stream
 
 from seq_nodes.errors import InputError
 from seq_nodes.tracker import Tracker, TrackerModel
+from seq_nodes.tracker.policies.learned import LearnedPolicy
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -23,12 +24,12 @@ def test_a_version_1_model_opens_and_gives_the_boxes_it_always_gave(preset, tmp_
 
 
 def test_a_model_with_other_layers_or_no_scale_is_refused(tmp_path):
-    paper = TrackerModel.load(FIXTURES / "tracker_v1_paper.npz")
+    paper = TrackerModel.load(FIXTURES / "tracker_v1_paper.npz").policy
     for broken in (
-        replace(paper, scene=None),
+        LearnedPolicy(paper.weights),
         replace(paper, scene=replace(paper.scene, metres_per_unit=0)),
         replace(paper, scene=replace(paper.scene, joints=(1, 2, 3, 4, 5, 13))),
     ):
-        broken.save(tmp_path / "broken.npz")
+        TrackerModel(broken).save(tmp_path / "broken.npz")
         with pytest.raises(InputError, match="damaged"):
             TrackerModel.load(tmp_path / "broken.npz")

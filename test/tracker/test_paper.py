@@ -18,7 +18,7 @@ from seq_nodes.tracker.learning.paper_training import (
     online_reward,
 )
 from seq_nodes.tracker.learning.targets import with_averaged_targets
-from seq_nodes.tracker.policies.paper import PaperScene, chosen_joints, joints_named
+from seq_nodes.tracker.policies.paper import PaperPolicy, PaperScene, chosen_joints, joints_named
 
 
 def video(target, start=0.0):
@@ -136,7 +136,7 @@ def test_the_tracker_moves_a_paper_box_as_the_environment_does_and_holds_it_when
     scene = PaperScene(0.25, 15, (1, 2, 7, 8))
     weights = Agents(2, 4, np.random.default_rng(5)).weights
     expected = 0.25 * deploy(weights, Videos.of(episode(joints), scene.joints, 0.25))
-    tracker = Tracker(TrackerModel(weights, scene), TrackerSettings(confirm_s=0))
+    tracker = Tracker(TrackerModel(PaperPolicy(weights, scene)), TrackerSettings(confirm_s=0))
     boxes = np.concatenate(list(map(tracker.update, stream(t, joints))))
     assert np.ptp(expected, axis=0).min() > 0.1
     assert places(boxes) == pytest.approx(expected, abs=1e-4)

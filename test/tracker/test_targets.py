@@ -5,12 +5,12 @@ from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker import TrackerModel
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.learning.episodes import simulate, vary
-from seq_nodes.tracker.learning.experience import Sightings, cut
-from seq_nodes.tracker.learning.finetune import mean_error_m
+from seq_nodes.tracker.learning.episodes import augment, simulate
+from seq_nodes.tracker.learning.rollout import mean_error_m
+from seq_nodes.tracker.learning.sightings import Sightings, cut
 from seq_nodes.tracker.learning.targets import with_smoothed_targets
 
-MODEL = TrackerModel.load()
+POLICY = TrackerModel.load().policy
 
 
 def simulated(errors):
@@ -30,30 +30,30 @@ def test_sightings_are_cut_by_person_at_long_gaps_and_into_even_pieces():
 
 def test_hindsight_is_closer_to_the_truth_than_the_live_policy():
     episodes = simulated(SensorErrors())
-    smoothed = with_smoothed_targets(episodes, MODEL)
+    smoothed = with_smoothed_targets(episodes, POLICY)
     target = smoothed.target + rough_centre(episodes.joints[0])[:2]
     error = np.linalg.norm(target - episodes.target, axis=1).mean()
-    assert error < 0.85 * mean_error_m(MODEL, episodes)
+    assert error < 0.85 * mean_error_m(POLICY, episodes)
     assert np.abs(smoothed.velocity - episodes.velocity).mean() < 0.06
     assert smoothed.weight.mean() > 0.95
 
 
 def test_garbage_gets_little_weight():
-    assert with_smoothed_targets(simulated(SensorErrors(jitter_m=0.6)), MODEL).weight.mean() < 0.3
+    assert with_smoothed_targets(simulated(SensorErrors(jitter_m=0.6)), POLICY).weight.mean() < 0.3
 
 
 def test_padding_does_not_touch_the_targets():
     whole = simulated(SensorErrors())._replace(body=None)
-    short = with_smoothed_targets(type(whole)(*(part[:40] for part in whole[:5])), MODEL)
+    short = with_smoothed_targets(type(whole)(*(part[:40] for part in whole[:5])), POLICY)
     whole.weight[40:] = 0
-    padded = with_smoothed_targets(whole, MODEL)
+    padded = with_smoothed_targets(whole, POLICY)
     assert padded.target[:40] == pytest.approx(short.target, abs=1e-5)
     assert padded.lengths.tolist() == [40] * 16
 
 
 def test_varied_episodes_keep_joints_targets_and_velocities_consistent():
     episodes = simulated(SensorErrors())
-    varied = vary(episodes._replace(joints=episodes.body), 20, np.random.default_rng(0))
+    varied = augment(episodes._replace(joints=episodes.body), 20, np.random.default_rng(0))
     difference = np.abs(varied.joints[:, :2].mean(axis=2) - varied.target)
     assert np.nanmax(difference) < 1e-4
     moved = np.diff(varied.target, axis=0) / varied.dt[1:, None]

@@ -9,10 +9,10 @@ _WIDTH = 0.7
 """Of a door: in metres for the place, and metres a second for the velocity."""
 
 
-class Doors:
+class EntryZones:
     """The latest passages in and out of view, and the dropouts that turned out to be neither.
 
-    Courses are [6, person], as in People. An arrival is kept as a departure played backwards.
+    Courses are [6, person], as in TrackTable. An arrival is kept as a departure played backwards.
     """
 
     def __init__(self) -> None:

@@ -3,10 +3,10 @@
 import numpy as np
 
 from seq_nodes.streams import MAX_PEOPLE, Array
-from seq_nodes.tracker.association.entry_zones import Doors
+from seq_nodes.tracker.association.entry_zones import EntryZones
 from seq_nodes.tracker.association.matching import recognise
-from seq_nodes.tracker.people import People
 from seq_nodes.tracker.settings import TrackerSettings
+from seq_nodes.tracker.track_table import TrackTable
 
 MOST_REMEMBERED = 4 * MAX_PEOPLE
 _CANDIDATE_GAP_S = 0.2
@@ -21,11 +21,11 @@ class Identities:
 
     def __init__(self) -> None:
         self._last_id = 0
-        self.doors = Doors()
+        self.entry_zones = EntryZones()
 
     def review(
-        self, people: People, now_s: float, period_s: float, settings: TrackerSettings
-    ) -> People:
+        self, people: TrackTable, now_s: float, period_s: float, settings: TrackerSettings
+    ) -> TrackTable:
         """Name, in place, the candidates who have stayed. Returns those still worth keeping."""
         unseen_s, candidate = now_s - people.seen_s, people.id == 0
         memory_s = max(settings.remember_s, settings.coast_s)
@@ -33,8 +33,8 @@ class Identities:
         if len(people) > MOST_REMEMBERED:
             kept[np.argsort(unseen_s)[MOST_REMEMBERED:]] = False
         departed = ~(kept | candidate)
-        if (back := ((people.lately & _LAST_TWO) == 1) & (unseen_s == 0) & ~candidate).any():
-            self.doors.note(people.course[:, back], passage=False)
+        if (back := ((people.seen_mask & _LAST_TWO) == 1) & (unseen_s == 0) & ~candidate).any():
+            self.entry_zones.note(people.course[:, back], passage=False)
         if candidate.any():
             ready = candidate & (unseen_s == 0)
             ready &= now_s - people.born_s > settings.confirm_s - _TICK_S
@@ -43,29 +43,29 @@ class Identities:
                 kept[self._name(people, ready, kept & ~candidate & (unseen_s > 0))] = False
         if kept.all():
             return people
-        self.doors.note(people.course[:, departed])
+        self.entry_zones.note(people.course[:, departed])
         return people.where(kept)
 
-    def present(self, people: People, unseen_s: Array, coast_s: float) -> Array:
+    def present(self, people: TrackTable, unseen_s: Array, coast_s: float) -> Array:
         """The columns that get a box. Someone who vanishes by a door has probably left."""
         shown = np.flatnonzero((people.id > 0) & (unseen_s < coast_s + _TICK_S))
         if (missed := unseen_s[shown] > 0).any():
             columns = shown[missed]
-            passages, dropouts = self.doors.traffic(people.course[:, columns])
+            passages, dropouts = self.entry_zones.traffic(people.course[:, columns])
             odds = passages / (1 + dropouts)
             missed[missed] = unseen_s[columns] * (1 + 2 * odds**2) >= coast_s + _TICK_S
             return shown[~missed]
         return shown
 
-    def _name(self, people: People, ready: Array, hidden: Array) -> Array:
+    def _name(self, people: TrackTable, ready: Array, hidden: Array) -> Array:
         """Returns the columns of the hidden people whose ids have passed to newcomers."""
         crowd = int(np.count_nonzero(people.id))
-        found = recognise(people.where(hidden), people.where(ready), crowd, self.doors)
+        found = recognise(people.where(hidden), people.where(ready), crowd, self.entry_zones)
         newcomers, former = np.flatnonzero(ready), np.flatnonzero(hidden)[found[found >= 0]]
         people.id[newcomers[found >= 0]] = people.id[former]
         strangers = newcomers[found < 0]
         people.id[strangers] = self._last_id + 1 + np.arange(len(strangers))
         self._last_id += len(strangers)
         arrivals = strangers[people.born_s[strangers] > _OPENING_S]
-        self.doors.note(people.course[:, arrivals], arriving=True)
+        self.entry_zones.note(people.course[:, arrivals], arriving=True)
         return former

@@ -4,10 +4,10 @@ import lap
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.association.entry_zones import Doors
+from seq_nodes.tracker.association.entry_zones import EntryZones
 from seq_nodes.tracker.geometry import REST
-from seq_nodes.tracker.people import People
-from seq_nodes.tracker.policies.network import surprisal
+from seq_nodes.tracker.policies.policy import surprisal
+from seq_nodes.tracker.track_table import TrackTable
 
 FOLLOW_S = 0.7
 """Unseen for longer, a person is no longer matched directly but recognised among newcomers."""
@@ -30,7 +30,7 @@ _RECOGNISE_LIMIT = 4.2
 
 
 def match(
-    people: People, unseen_s: Array, joints: Array, centres: Array,
+    people: TrackTable, unseen_s: Array, joints: Array, centres: Array,
     source_ids: Array | None, gate_m: float, period_s: float,
 ) -> Array:  # fmt: skip
     """For each skeleton of `joints` [3, 13, skeleton], its person's column or -1."""
@@ -59,7 +59,7 @@ def match(
     return assign(costs, _MATCH_LIMIT)
 
 
-def _unlike(people: People, person: Array, shapes: Array) -> Array:
+def _unlike(people: TrackTable, person: Array, shapes: Array) -> Array:
     """How little each centred skeleton of `shapes` [3, 13, pair] looks like its `person`'s last.
 
     A joint that is wrong tends to stay wrong, so sharing the last skeleton's faults counts most.
@@ -74,7 +74,9 @@ def _unlike(people: People, person: Array, shapes: Array) -> Array:
     return np.where(both, costs, 0).sum(axis=0) / np.maximum(both.sum(axis=0), 1)
 
 
-def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Array:
+def recognise(
+    hidden: TrackTable, newcomers: TrackTable, crowd: int, entry_zones: EntryZones
+) -> Array:
     """For each newcomer, the column of the hidden person whom it continues, or -1.
 
     The more people there are (`crowd`), and the nearer a door, the likelier a stranger.
@@ -86,11 +88,13 @@ def recognise(hidden: People, newcomers: People, crowd: int, doors: Doors) -> Ar
         _detour(hidden.earlier[:, None], course) + _EARLIER_COST,
     )
     cost += _STATURE_COST * np.log1p(((course[2] - hidden.earlier[2]) / _STATURE_M) ** 2)
-    cost += _DOOR_COST * np.log1p(doors.traffic(newcomers.course, arriving=True)[0] / 5)[:, None]
+    cost += (
+        _DOOR_COST * np.log1p(entry_zones.traffic(newcomers.course, arriving=True)[0] / 5)[:, None]
+    )
     if crowd == 1:  # there was nobody to hide behind
         cost += _ALONE_COST * np.minimum((course[5] - hidden.seen_s) / _ALONE_S, 1)
     cost -= 2 * _SAME_SOURCE_ID * _same(newcomers.source_id[:, None], hidden.source_id)
-    cost[(hidden.lately & newcomers.lately[:, None]) > 0] = _NEVER  # they were seen together
+    cost[(hidden.seen_mask & newcomers.seen_mask[:, None]) > 0] = _NEVER  # they were seen together
     return assign(cost, _RECOGNISE_LIMIT - np.log(max(crowd, 1)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from seq_nodes.simulation.sensor_errors import OTHER_SIDE, SensorErrors
 from seq_nodes.streams import Array
-from seq_nodes.tracker.policies.network import FIRST_STEP_S
+from seq_nodes.tracker.policies.policy import FIRST_STEP_S
 
 CLIP_RATE_HZ = 30
 FRAMES = 96
@@ -97,7 +97,7 @@ def simulate(
     return Episodes(seen, dt, target, velocity.transpose(0, 2, 1), np.ones_like(dt), body)
 
 
-def vary(episodes: Episodes, count: int, rng: np.random.Generator) -> Episodes:
+def augment(episodes: Episodes, count: int, rng: np.random.Generator) -> Episodes:
     """`count` episodes like these, so that a few minutes are not learnt by heart.
 
     Some are played backwards or mirrored; all are turned, resized, retimed and lose a few joints.

@@ -1,57 +1,93 @@
-"""A policy that learns from unlabelled episodes."""
+"""Going on with a policy's training, on episodes that have no labels."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
-from seq_nodes.tracker.learning.episodes import Episodes, vary
+from seq_nodes.tracker.learning.episodes import Episodes, augment
 from seq_nodes.tracker.learning.paper_training import Agents, Videos
-from seq_nodes.tracker.learning.rollout import rehearse
+from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.targets import with_averaged_targets, with_smoothed_targets
 from seq_nodes.tracker.model import TrackerModel
+from seq_nodes.tracker.policies.learned import LearnedPolicy
+from seq_nodes.tracker.policies.paper import PaperPolicy
+from seq_nodes.tracker.policies.policy import Policy
 
-_BATCH, _RATE, _FASTEST = 32, 1e-3, 7
-_TRUSTED = 0.6
-
-
-def mean_error_m(model: TrackerModel, episodes: Episodes) -> float:
-    """The mean distance from the model's boxes to the targets."""
-    frames = rehearse(model.step, episodes)
-    boxes = np.stack([position[:2] + model.box_offset(state, 0.0) for position, state in frames])
-    errors = np.linalg.norm(boxes - episodes.target, axis=1)
-    return float(np.average(errors, weights=episodes.weight))
+_BATCH = 32
+_RATE = 1e-3
+_MAX_PACE = 7
+_PACE_PER_EXCESS = 5
+_MIN_TARGET_WEIGHT = 0.6
 
 
-class Student:
-    """A copy of `model` that learns, by the rules of its preset."""
-
-    def __init__(self, model: TrackerModel, rng: np.random.Generator) -> None:
-        self._scene, self._rng, self._teacher = model.scene, rng, TrackerModel.load()
-        self._networks = (
-            Agents(2, len(model.scene.joints), rng, model.weights)
-            if model.scene
-            else ActorCritic(model.weights, rng)
-        )
+class Finetuner(Protocol):
+    """A copy of a policy that learns by the rules of its preset."""
 
     @property
-    def model(self) -> TrackerModel:
-        return TrackerModel(self._networks.weights, self._scene)
+    def policy(self) -> Policy:
+        """The policy as it now is."""
 
     def label(self, episodes: Episodes) -> Episodes:
-        """With targets, and without the episodes whose targets cannot be believed."""
-        if self._scene:
-            return with_averaged_targets(episodes)
-        smoothed = with_smoothed_targets(episodes, self._teacher)
-        return smoothed.pick(smoothed.weight.sum(axis=0) > _TRUSTED * episodes.lengths)
+        """Add targets, and leave out the episodes whose targets cannot be believed."""
 
-    def pace_for(self, error_m: float, episodes: Episodes) -> float:
+    def pace(self, error_m: float, episodes: Episodes) -> float:
+        """Return the multiple of the usual learning rate that suits a policy with this error."""
+
+    def train(self, episodes: Episodes, pace: float) -> None:
+        """Learn from one random batch of labelled episodes."""
+
+
+class LearnedFinetuner:
+    """Learns by actor-critic, from the shipped policy's hindsight."""
+
+    def __init__(self, policy: LearnedPolicy, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._teacher = TrackerModel.load().policy
+        self._networks = ActorCritic(policy.weights, rng)
+
+    @property
+    def policy(self) -> Policy:
+        return LearnedPolicy(self._networks.weights)
+
+    def label(self, episodes: Episodes) -> Episodes:
+        smoothed = with_smoothed_targets(episodes, self._teacher)
+        return smoothed.pick(smoothed.weight.sum(axis=0) > _MIN_TARGET_WEIGHT * episodes.lengths)
+
+    def pace(self, error_m: float, episodes: Episodes) -> float:
         """A policy whose error is far above the teacher's learns faster."""
         excess = error_m / (mean_error_m(self._teacher, episodes) + 1e-3) - 1
-        return float(np.clip(5 * excess, 1, _FASTEST))
+        return float(np.clip(_PACE_PER_EXCESS * excess, 1, _MAX_PACE))
 
-    def practise(self, episodes: Episodes, pace: float) -> None:
-        """One lesson on a random part of `episodes`, at `pace` times the usual learning rate."""
-        if isinstance(self._networks, ActorCritic):
-            self._networks.learn(vary(episodes, _BATCH, self._rng), pace * _RATE)
-        elif scene := self._scene:
-            video = episodes.pick([self._rng.integers(episodes.size)])
-            self._networks.train_online(Videos.of(video, scene.joints, scene.metres_per_unit))
+    def train(self, episodes: Episodes, pace: float) -> None:
+        self._networks.learn(augment(episodes, _BATCH, self._rng), pace * _RATE)
+
+
+class PaperFinetuner:
+    """Learns by the paper's online rule, at the paper's fixed rate."""
+
+    def __init__(self, policy: PaperPolicy, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._scene = policy.scene
+        self._agents = Agents(2, len(policy.scene.joints), rng, policy.weights)
+
+    @property
+    def policy(self) -> Policy:
+        return PaperPolicy(self._agents.weights, self._scene)
+
+    def label(self, episodes: Episodes) -> Episodes:
+        return with_averaged_targets(episodes)
+
+    def pace(self, error_m: float, episodes: Episodes) -> float:
+        return 1.0
+
+    def train(self, episodes: Episodes, pace: float) -> None:
+        video = episodes.pick([self._rng.integers(episodes.size)])
+        self._agents.train_online(Videos.of(video, self._scene.joints, self._scene.metres_per_unit))
+
+
+FINETUNERS: dict[str, Callable[[Any, np.random.Generator], Finetuner]] = {
+    LearnedPolicy.preset: LearnedFinetuner,
+    PaperPolicy.preset: PaperFinetuner,
+}

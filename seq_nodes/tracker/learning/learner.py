@@ -7,9 +7,10 @@ import numpy as np
 
 from seq_nodes.process import one_torch_thread
 from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, join
-from seq_nodes.tracker.learning.experience import Sightings, cut
-from seq_nodes.tracker.learning.finetune import Student, mean_error_m
-from seq_nodes.tracker.learning.online import Verdict
+from seq_nodes.tracker.learning.finetune import FINETUNERS
+from seq_nodes.tracker.learning.rollout import mean_error_m
+from seq_nodes.tracker.learning.sightings import Sightings, cut
+from seq_nodes.tracker.learning.verdict import Verdict
 from seq_nodes.tracker.model import TrackerModel
 
 ADOPT_BELOW, FALL_BACK_BELOW, FALL_BACK_AT_ONCE_BELOW = 0.96, 0.98, 0.8
@@ -41,21 +42,21 @@ class Learner:
 
     def __init__(self, first: TrackerModel, serving: TrackerModel, seed: int) -> None:
         self._first, self._serving = first, serving
-        self._student = Student(serving, np.random.default_rng(seed))
-        self._lessons: Episodes | None = None
+        self._finetuner = FINETUNERS[serving.preset](serving.policy, np.random.default_rng(seed))
+        self._training_set: Episodes | None = None
         self._bid, self._comeback = _Contest(), _Contest()
         self._failures = self._resting = 0
 
     @one_torch_thread()
     def study(self, frames: Sequence[Sightings]) -> Verdict:
         episodes = cut(frames, FRAMES)
-        if episodes is None or not (fresh := self._student.label(episodes)).size:
+        if episodes is None or not (fresh := self._finetuner.label(episodes)).size:
             return Verdict("kept")
-        lessons = fresh if self._lessons is None else join([fresh, self._lessons])
-        self._lessons = lessons.pick(slice(_KEPT))
-        serving_m, count = mean_error_m(self._serving, fresh), fresh.weight.sum()
+        training_set = fresh if self._training_set is None else join([fresh, self._training_set])
+        self._training_set = training_set.pick(slice(_KEPT))
+        serving_m, count = mean_error_m(self._serving.policy, fresh), fresh.weight.sum()
         if self._serving is not self._first:
-            first_m = mean_error_m(self._first, fresh)
+            first_m = mean_error_m(self._first.policy, fresh)
             ratio = self._comeback.score(first_m, serving_m, count)
             if ratio < FALL_BACK_BELOW or first_m < FALL_BACK_AT_ONCE_BELOW * serving_m:
                 self._serve(self._first)
@@ -65,14 +66,14 @@ class Learner:
             self._resting -= 1
             return Verdict("kept")
 
-        candidate = self._student.model
+        candidate = self._finetuner.policy
         candidate_m = mean_error_m(candidate, fresh)
-        pace = self._student.pace_for(candidate_m, fresh)
+        pace = self._finetuner.pace(candidate_m, fresh)
         for _ in range(1 + (pace > 2)):
-            self._student.practise(self._lessons, pace)
+            self._finetuner.train(self._training_set, pace)
         if self._bid.score(candidate_m, serving_m, count) < ADOPT_BELOW and candidate_m < serving_m:
-            self._serve(candidate)
-            return Verdict("improved", candidate)
+            self._serve(TrackerModel(candidate))
+            return Verdict("improved", self._serving)
         self._failures += 1  # where there is nothing to gain, learning should cost little
         self._resting = min(2 ** (self._failures // _PATIENCE) - 1, _LONGEST_REST)
         return Verdict("kept")

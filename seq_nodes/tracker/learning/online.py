@@ -1,12 +1,12 @@
 """The tracker's side of online learning: it gathers sightings and takes up the verdicts."""
 
 from collections import Counter
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from seq_nodes.tracker.learning.episodes import FRAMES
-from seq_nodes.tracker.learning.experience import Sightings
+from seq_nodes.tracker.learning.sightings import Sightings
+from seq_nodes.tracker.learning.verdict import Verdict
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.worker import Failure, Worker
 
@@ -14,14 +14,6 @@ ROUND_FRAMES = 2 * FRAMES
 """Frames with someone in view that make up a round: two episodes a person."""
 MOST_PEOPLE = 32
 """Of a crowd, those seen longest are learnt from."""
-
-
-class Verdict(NamedTuple):
-    """The outcome of a round."""
-
-    outcome: Literal["kept", "improved", "fell_back"]
-    model: TrackerModel | None = None
-    """The improved one."""
 
 
 class OnlineLearning:

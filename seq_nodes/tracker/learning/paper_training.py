@@ -13,7 +13,6 @@ from torch import Tensor
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.learning.episodes import Episodes
-from seq_nodes.tracker.policies.network import MOVES
 from seq_nodes.tracker.policies.paper import (
     STAY,
     chosen_joints,
@@ -22,6 +21,7 @@ from seq_nodes.tracker.policies.paper import (
     network,
     observe,
 )
+from seq_nodes.tracker.policies.policy import MOVES
 
 WINDOW = 2.0
 DISCOUNT = 0.9

@@ -1,35 +1,48 @@
-"""Following one person a column through a batch of sequences, in NumPy or torch."""
+"""Following one person a column through a batch of episodes, in NumPy or torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from seq_nodes.streams import Array
 from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.learning.episodes import Episodes
-from seq_nodes.tracker.policies.network import MAX_OFFSET_M, STATE_SHAPES, Policy, State, Tensor
+from seq_nodes.tracker.policies.policy import MAX_OFFSET_M, Policy, StateLayout, Tensor
+
+Step = Callable[[Any, Tensor, Tensor, Tensor], tuple[Tensor, Any]]
+"""`Policy.step`, or its like in torch."""
 
 
-def rehearse(policy: Policy, episodes: Episodes) -> Iterator[tuple[Tensor, State]]:
-    """`follow` from the beginning, in NumPy."""
-    return follow(np, policy, begin(np, episodes.joints[0]), episodes.joints, episodes.dt)
+def roll_out(policy: Policy, episodes: Episodes) -> Iterator[tuple[Array, Any]]:
+    """Yield the position and state after each frame of the episodes, in NumPy."""
+    start = begin(np, policy.layout, episodes)
+    return follow(np, policy.step, start, episodes.joints, episodes.dt)
 
 
-def begin(xp: Any, joints: Any) -> tuple[Tensor, State]:
-    """The position and state before the first frame, `joints` [3, 13, episode]."""
-    zeros = (np.zeros((*shape, joints.shape[-1]), np.float32) for shape in STATE_SHAPES)
-    return xp.asarray(rough_centre(np.asarray(joints))), State(*map(xp.asarray, zeros))
+def mean_error_m(policy: Policy, episodes: Episodes) -> float:
+    """Return the mean distance from the policy's boxes to the targets."""
+    frames = roll_out(policy, episodes)
+    boxes = np.stack([position[:2] + policy.box_offset(state, 0.0) for position, state in frames])
+    errors = np.linalg.norm(boxes - episodes.target, axis=1)
+    return float(np.average(errors, weights=episodes.weight))
+
+
+def begin(xp: Any, layout: StateLayout, episodes: Episodes) -> tuple[Tensor, Any]:
+    """Return the position and state before the first frame."""
+    position = rough_centre(episodes.joints[0])
+    return xp.asarray(position), layout.unpack(xp.asarray(layout.zeros(episodes.size)))
 
 
 def follow(
-    xp: Any, policy: Policy, start: tuple[Tensor, State], joints: Tensor, dt: Tensor
-) -> Iterator[tuple[Tensor, State]]:
-    """The position [3, episode] and state after each frame of `joints` [frame, 3, 13, episode]."""
+    xp: Any, step: Step, start: tuple[Tensor, Any], joints: Tensor, dt: Tensor
+) -> Iterator[tuple[Tensor, Any]]:
+    """Yield the position [3, episode] and state after each of `joints` [frame, 3, 13, episode]."""
     position, state = start
-    masks = xp.asarray(joints[:, 0] == joints[:, 0], dtype=xp.float32)
+    masks = xp.asarray(xp.isfinite(joints[:, 0]), dtype=xp.float32)
     for frame, seen, elapsed in zip(xp.nan_to_num(joints), masks, dt, strict=True):
         position = xp.concatenate([position[:2] + state.velocity * elapsed, position[2:]])
         offsets = (frame - position[:, None]).clip(-MAX_OFFSET_M, MAX_OFFSET_M) * seen
-        move, state = policy(state, offsets, seen, elapsed)
+        move, state = step(state, offsets, seen, elapsed)
         position = position + move
         yield position, state

@@ -5,14 +5,16 @@ import numpy as np
 from seq_nodes.streams import Array
 from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.learning.episodes import Episodes, at_frames
-from seq_nodes.tracker.learning.rollout import rehearse
-from seq_nodes.tracker.model import TrackerModel
+from seq_nodes.tracker.learning.rollout import roll_out
+from seq_nodes.tracker.policies.policy import Policy
 
-_SMOOTHING_S, _DOUBT_M = 0.06, 0.1
+_SMOOTHING_S = 0.06
+_DOUBT_M = 0.1
+"""A target this uncertain gets half the weight."""
 
 
 def with_averaged_targets(episodes: Episodes) -> Episodes:
-    """The paper's targets: three centred 5-frame averages of the joint mean, edges replicated."""
+    """Add the paper's targets: three centred 5-frame averages of the joint mean."""
     target = np.nanmean(episodes.joints[:, :2], axis=2)
     last = episodes.lengths - 1
     frame = np.arange(len(target))[:, None]
@@ -23,13 +25,15 @@ def with_averaged_targets(episodes: Episodes) -> Episodes:
     return episodes._replace(target=target)
 
 
-def with_smoothed_targets(episodes: Episodes, teacher: TrackerModel) -> Episodes:
+def with_smoothed_targets(episodes: Episodes, teacher: Policy) -> Episodes:
     """Follow each episode forwards and backwards, and weigh the two by their own certainty.
 
     A frame's weight falls where the two are unsure or disagree, as they do on garbage.
     """
     joints = episodes.joints - rough_centre(episodes.joints[0])[:, None]
-    episodes, dt, real = episodes._replace(joints=joints), episodes.dt, episodes.weight
+    episodes = episodes._replace(joints=joints)
+    dt = episodes.dt
+    real = episodes.weight
     forward, forward_variance = _estimates(teacher, episodes)
     backward, backward_variance = map(episodes.flip, _estimates(teacher, episodes.backwards()))
     share = forward_variance / (forward_variance + backward_variance)
@@ -39,15 +43,15 @@ def with_smoothed_targets(episodes: Episodes, teacher: TrackerModel) -> Episodes
     return Episodes(joints, dt, target, velocity, real / (1 + (doubt / _DOUBT_M**2) ** 2))
 
 
-def _estimates(teacher: TrackerModel, episodes: Episodes) -> tuple[Array, Array]:
-    """Positions [frame, 2, episode] and their variances [frame, episode]."""
-    frames = rehearse(teacher.step, episodes)
+def _estimates(teacher: Policy, episodes: Episodes) -> tuple[Array, Array]:
+    """Return positions [frame, 2, episode] and their variances [frame, episode]."""
+    frames = roll_out(teacher, episodes)
     rows = np.array([(*position[:2], state.spread[0]) for position, state in frames])
     return rows[:, :2], np.exp(2 * rows[:, 2])
 
 
 def _local_line(place: Array, dt: Array, real: Array) -> tuple[Array, Array]:
-    """Value and slope, at each frame, of a line fitted to `place` under a Gaussian window."""
+    """Fit a line to `place` round each frame, under a Gaussian window. Returns value and slope."""
     t = dt.cumsum(axis=0, dtype=float).T
     lag = t[:, None] - t[:, :, None]
     width = np.maximum(_SMOOTHING_S, dt.T / 2)[:, :, None]

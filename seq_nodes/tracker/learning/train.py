@@ -1,7 +1,8 @@
 """Training a tracker on unlabelled recordings."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -9,19 +10,21 @@ from seq_nodes.errors import InputError
 from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Skeletons
 from seq_nodes.tracker.intake import StampError
-from seq_nodes.tracker.learning import paper_training
 from seq_nodes.tracker.learning.actor_critic import HORIZON
 from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, join
-from seq_nodes.tracker.learning.experience import SHORTEST, Sightings, cut
-from seq_nodes.tracker.learning.finetune import Student, mean_error_m
-from seq_nodes.tracker.learning.paper_training import Agents, Videos
+from seq_nodes.tracker.learning.finetune import FINETUNERS
+from seq_nodes.tracker.learning.paper_training import CYCLES, Agents, Videos
+from seq_nodes.tracker.learning.rollout import mean_error_m
+from seq_nodes.tracker.learning.sightings import SHORTEST, Sightings, cut
 from seq_nodes.tracker.learning.targets import with_averaged_targets
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.policies.paper import SCENE_UNITS, PaperScene, joints_named
+from seq_nodes.tracker.policies.paper import SCENE_UNITS, PaperPolicy, PaperScene, joints_named
+from seq_nodes.tracker.policies.policy import Policy
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
 from seq_nodes.tracker.tracker import Tracker
 
 Progress = Callable[[float, str], None]
+Recordings = Iterable[Iterable[Skeletons]]
 
 MOST_SIGHTINGS = 200_000
 """Of longer recordings, a random sample this large is learnt from."""
@@ -29,58 +32,62 @@ VIDEO_FRAMES = 500
 """The paper's longest video."""
 
 _CHECKS = 10
+_AT_ONCE = 128
+"""Episodes that are labelled or tested together."""
 
 
 @one_torch_thread()
 def train_tracker(
-    recordings: Iterable[Iterable[Skeletons]],
-    settings: TrackerTraining,
-    progress: Progress | None = None,
+    recordings: Recordings, settings: TrackerTraining, progress: Progress | None = None
 ) -> TrackerModel:
-    """Each recording is read once. `progress` is told the fraction done, and a short text."""
-    report, rng = progress or (lambda fraction, text: None), np.random.default_rng(settings.seed)
-    if settings.preset == "paper":
-        joints = joints_named(settings.paper_joints)
-        episodes = with_averaged_targets(_gather(recordings, VIDEO_FRAMES, rng, report))
-        return _train_paper(episodes, joints, settings, rng, report)
-    if settings.method == "online":
-        return _learn_online(recordings, settings.seed, report)
-    return adapt(TrackerModel.load(), _gather(recordings, FRAMES, rng, report), settings, report)
+    """Train a model, reading each recording once.
+
+    `progress` is told the fraction done, and a short text.
+    """
+    return _TRAINERS[settings.preset, settings.method](recordings, settings, progress or _ignore)
 
 
-def adapt(
-    start: TrackerModel, episodes: Episodes, settings: TrackerTraining, report: Progress
-) -> TrackerModel:
-    """Of `start` and the policies that it grows into, the best on a fifth of the episodes."""
+def adapt(start: Policy, episodes: Episodes, settings: TrackerTraining, report: Progress) -> Policy:
+    """Fine-tune `start`, and return the policy that does best on a fifth of the episodes."""
     rng = np.random.default_rng(settings.seed)
-    student = Student(start, rng)
-    parts = np.array_split(rng.permutation(episodes.size), -(-episodes.size // 128))
-    episodes = join([student.label(episodes.pick(part)) for part in parts])
+    finetuner = FINETUNERS[start.preset](start, rng)
+    parts = np.array_split(rng.permutation(episodes.size), math.ceil(episodes.size / _AT_ONCE))
+    episodes = join([finetuner.label(episodes.pick(part)) for part in parts])
     if episodes.size < 2:
         raise InputError(
             f"the recordings hold too little to learn from; they need over {FRAMES} frames in "
             "which people can be followed, and do better with minutes"
         )
-    held = min(-(-episodes.size // 5), 128)
-    tests, lessons = episodes.pick(slice(held)), episodes.pick(slice(held, None))
-    best, count = start, -(-settings.updates * HORIZON // FRAMES)
-    least = before = mean_error_m(start, tests)
-    pace = student.pace_for(before, tests)
-    for lesson in range(count):
-        student.practise(lessons, pace * min(1, 2 * (1 - lesson / count)))
-        if (count - 1 - lesson) % -(-count // _CHECKS) == 0:
-            candidate = student.model
-            if (error := mean_error_m(candidate, tests)) < least:
-                best, least = candidate, error
-        text = f"{100 * least:.2f} cm from the smoothed paths, {100 * before:.2f} before"
-        report((lesson + 1) / count, text)
+    held = min(math.ceil(episodes.size / 5), _AT_ONCE)
+    test_set = episodes.pick(slice(held))
+    training_set = episodes.pick(slice(held, None))
+    batches = math.ceil(settings.updates * HORIZON / FRAMES)
+    best = start
+    best_m = start_m = mean_error_m(start, test_set)
+    pace = finetuner.pace(start_m, test_set)
+    for batch in range(batches):
+        finetuner.train(training_set, pace * min(1, 2 * (1 - batch / batches)))
+        if (batches - 1 - batch) % math.ceil(batches / _CHECKS) == 0:
+            candidate = finetuner.policy
+            if (error_m := mean_error_m(candidate, test_set)) < best_m:
+                best, best_m = candidate, error_m
+        text = f"{100 * best_m:.2f} cm from the smoothed paths, {100 * start_m:.2f} before"
+        report((batch + 1) / batches, text)
     return best
 
 
-def _learn_online(
-    recordings: Iterable[Iterable[Skeletons]], seed: int, report: Progress
+def _adapt_shipped(
+    recordings: Recordings, settings: TrackerTraining, report: Progress
 ) -> TrackerModel:
-    with Tracker(None, TrackerSettings(online_learning=True), lockstep=True, seed=seed) as tracker:
+    episodes = _gather(recordings, FRAMES, np.random.default_rng(settings.seed), report)
+    return TrackerModel(adapt(TrackerModel.load().policy, episodes, settings, report))
+
+
+def _learn_online(
+    recordings: Recordings, settings: TrackerTraining, report: Progress
+) -> TrackerModel:
+    learning = TrackerSettings(online_learning=True)
+    with Tracker(None, learning, lockstep=True, seed=settings.seed) as tracker:
         for frames, _ in enumerate(_follow(tracker, recordings)):
             if frames % FRAMES == 0:
                 report(0, f"{frames} frames, {tracker.health()['improvements']} improvements")
@@ -91,49 +98,71 @@ def _learn_online(
         return tracker.model
 
 
-def _train_paper(
-    episodes: Episodes,
-    joints: tuple[int, ...],
-    settings: TrackerTraining,
-    rng: np.random.Generator,
-    report: Progress,
+def _paper_batch(
+    recordings: Recordings, settings: TrackerTraining, report: Progress
 ) -> TrackerModel:
+    agents, scene, videos = _paper_setup(recordings, settings, settings.updates, report)
+    for done, stopped in enumerate(agents.train_batch(videos), 1):
+        fraction = 1 if stopped == 2 else done / settings.updates
+        report(fraction, f"episode {done}, {stopped} of 2 axes done")
+    return TrackerModel(PaperPolicy(agents.weights, scene))
+
+
+def _paper_online(
+    recordings: Recordings, settings: TrackerTraining, report: Progress
+) -> TrackerModel:
+    agents, scene, videos = _paper_setup(recordings, settings, CYCLES, report)
+    for done, video in enumerate(videos, 1):
+        agents.train_online(video)
+        report(done / CYCLES, f"cycle {done}")
+    return TrackerModel(PaperPolicy(agents.weights, scene))
+
+
+def _paper_setup(
+    recordings: Recordings, settings: TrackerTraining, passes: int, report: Progress
+) -> tuple[Agents, PaperScene, Iterator[Videos]]:
+    """Return untrained agents, the scene that they work in, and a video for each pass."""
+    rng = np.random.default_rng(settings.seed)
+    joints = joints_named(settings.paper_joints)
+    episodes = with_averaged_targets(_gather(recordings, VIDEO_FRAMES, rng, report))
     width_m = settings.scene_m or max(np.ptp(episodes.target, axis=(0, 2)).max(), 1)
     rate_hz = 1 / np.median(episodes.dt[episodes.weight > 0])
     scene = PaperScene(float(width_m) / SCENE_UNITS, float(rate_hz), joints)
-    passes = settings.updates if settings.method == "batch" else paper_training.CYCLES
     videos = [
         Videos.of(episodes.pick([index]), joints, scene.metres_per_unit)
         for index in rng.permutation(episodes.size)[:passes]
     ]
-    series = (videos[turn % len(videos)] for turn in range(passes))
-    agents = Agents(2, len(joints), rng)
-    if settings.method == "batch":
-        for done, stopped in enumerate(agents.train_batch(series), 1):
-            report(
-                1 if stopped == 2 else done / passes, f"episode {done}, {stopped} of 2 axes done"
-            )
-    else:
-        for done, video in enumerate(series, 1):
-            agents.train_online(video)
-            report(done / passes, f"cycle {done}")
-    return TrackerModel(agents.weights, scene)
+    return Agents(2, len(joints), rng), scene, islice(cycle(videos), passes)
+
+
+_TRAINERS = {
+    ("default", "batch"): _adapt_shipped,
+    ("default", "online"): _learn_online,
+    ("paper", "batch"): _paper_batch,
+    ("paper", "online"): _paper_online,
+}
+
+
+def _ignore(fraction: float, text: str) -> None:
+    pass
 
 
 def _gather(
-    recordings: Iterable[Iterable[Skeletons]],
+    recordings: Recordings,
     length: int,
     rng: np.random.Generator,
     report: Progress,
 ) -> Episodes:
-    """A uniform sample of the episodes in the recordings, in bounded memory."""
-    frames, read = _follow(Tracker(), recordings), 0
+    """Return a uniform sample of the episodes in the recordings, in bounded memory."""
+    frames = _follow(Tracker(), recordings)
+    read = 0
     sample: list[tuple[float, Episodes]] = []
     while block := list(islice(frames, 2 * VIDEO_FRAMES)):
         if (found := cut(block, length)) is not None:
             sample += [(rng.random(), found.pick([index])) for index in range(found.size)]
             sample = sorted(sample, key=lambda entry: entry[0])[: MOST_SIGHTINGS // length]
-        report(0, f"read {(read := read + len(block))} frames")
+        read += len(block)
+        report(0, f"read {read} frames")
     if not sample:
         raise InputError(
             f"nobody in the recordings can be followed for {SHORTEST} frames; "
@@ -142,7 +171,7 @@ def _gather(
     return join([episode for _, episode in sample])
 
 
-def _follow(tracker: Tracker, recordings: Iterable[Iterable[Skeletons]]) -> Iterator[Sightings]:
+def _follow(tracker: Tracker, recordings: Recordings) -> Iterator[Sightings]:
     for recording in recordings:
         tracker.forget_people()
         for skeletons in recording:

@@ -1,20 +1,25 @@
 """The paper's policy: one small actor an axis, which makes one of five fixed moves a frame."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.streams import JOINT_NAMES, Array
 from seq_nodes.tracker.geometry import REST, median_joint
-from seq_nodes.tracker.policies.network import MOVES, State, Tensor
+from seq_nodes.tracker.policies.policy import MOVES, StateLayout, Tensor, check_layers
 
 HIDDEN = 64
-STAY = 2
+STAY = MOVES.index(0)
 SCENE_UNITS = 6.0
 """The scene runs from -3 to 3, and a step is 1."""
+
+# The paper has no matching. These give the tracker's matching a velocity and errors to go by.
+_VELOCITY_LAG_S = 0.25
+_LEAST_ERROR_M = 0.05
+_VELOCITY_ERROR_M_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -27,8 +32,81 @@ class PaperScene:
     joints: tuple[int, ...]
 
 
+class PaperState(NamedTuple):
+    """The fields of `policy.State`, which follow the joint mean, then the box's own."""
+
+    velocity: Array
+    spread: Array
+    pose: Array
+    last: Array
+    seen: Array
+    box: Array
+    """[2] the box's offset from the joint mean."""
+    action: Array
+    """[2] the last action on each axis, counted from STAY."""
+
+
+@dataclass(frozen=True, eq=False)
+class PaperPolicy:
+    """Moves a box that may stray too far from its person to match skeletons by.
+
+    So the position that the tracker keeps follows the joint mean, and the box is an offset from it.
+    """
+
+    weights: dict[str, Array]
+    scene: PaperScene
+
+    preset: ClassVar[str] = "paper"
+    layout: ClassVar[StateLayout] = StateLayout(
+        PaperState._make([(2,), (2,), (3, 13), (3, 13), (13,), (2,), (2,)])
+    )
+
+    @classmethod
+    def from_file(cls, header: dict[str, Any], weights: dict[str, Array]) -> "PaperPolicy":
+        saved = header["scene"]
+        joints = tuple(range(len(JOINT_NAMES))[joint] for joint in saved["joints"])
+        scene = PaperScene(float(saved["metres_per_unit"]), saved["rate_hz"], joints)
+        if not 0 < scene.metres_per_unit < np.inf:
+            raise ValueError("no scale")
+        check_layers(weights, layers(2, len(joints), len(MOVES)))
+        return cls(weights, scene)
+
+    def header(self) -> dict[str, Any]:
+        return {"scene": asdict(self.scene)}
+
+    def health(self) -> dict[str, object]:
+        return {"trained_rate_hz": self.scene.rate_hz}
+
+    def step(
+        self, state: PaperState, offsets: Array, seen: Array, dt: Array
+    ) -> tuple[Array, PaperState]:
+        move = ((offsets - REST) * seen).sum(axis=1) / seen.sum(axis=0)
+        known = state.seen.any(axis=0)
+        box = np.where(known, state.box - state.velocity * dt, move[:2])
+        joints = chosen_joints(np.where(seen > 0, offsets, np.nan), self.scene.joints)
+        unit_m = self.scene.metres_per_unit
+        inputs = observe(joints / unit_m, box / unit_m, state.action + STAY)
+        action = network(np, self.weights, inputs).argmax(axis=1)
+        box = box + unit_m * np.take(MOVES, action) - move[:2]
+        error_m = np.hypot(*box) + _LEAST_ERROR_M
+        last = offsets - move[:, None]
+        return move, PaperState(
+            velocity=state.velocity + known * move[:2] / (dt + _VELOCITY_LAG_S),
+            spread=np.log([error_m, np.full_like(error_m, _VELOCITY_ERROR_M_S)]),
+            pose=state.pose + (last - REST - state.pose) * seen / (1 + known),
+            last=last,
+            seen=seen,
+            box=box,
+            action=action - STAY,
+        )
+
+    def box_offset(self, state: PaperState, unseen_s: Array | float) -> Array:
+        """The box holds still while its person is unseen."""
+        return state.box
+
+
 def joints_named(names: str) -> tuple[int, ...]:
-    """`hip` is both hips, and `l_hip` the left one."""
+    """Return the numbers of the named joints. `hip` is both hips, and `l_hip` the left one."""
     chosen = set()
     for name in names.lower().replace(",", " ").split() or [""]:
         found = {k for k, joint in enumerate(JOINT_NAMES) if name in (joint, joint.split("_")[-1])}
@@ -39,7 +117,7 @@ def joints_named(names: str) -> tuple[int, ...]:
 
 
 def layers(agents: int, joints: int, outputs: int) -> dict[str, tuple[int, ...]]:
-    """The shapes of actors (5 outputs) or critics (1), one for each agent."""
+    """Return the shapes of actors (5 outputs) or critics (1), one for each agent."""
     return {
         "hidden": (agents, HIDDEN, joints + len(MOVES)),
         "hidden_bias": (agents, HIDDEN, 1),
@@ -49,7 +127,7 @@ def layers(agents: int, joints: int, outputs: int) -> dict[str, tuple[int, ...]]
 
 
 def network(xp: Any, w: Mapping[str, Tensor], states: Tensor) -> Tensor:
-    """Eqs. 1 and 2: [agent, input, case] to logits or a value, [agent, output, case]."""
+    """Map [agent, input, case] to logits or a value, [agent, output, case] (Eqs. 1 and 2)."""
     return w["out"] @ hidden_units(xp, w, states) + w["out_bias"]
 
 
@@ -58,40 +136,12 @@ def hidden_units(xp: Any, w: Mapping[str, Tensor], states: Tensor) -> Tensor:
 
 
 def observe(joints: Array, estimate: Array, action: Array) -> Array:
-    """The state: `joints` [agent, joint, case] from the estimate, then the last action, one-hot."""
+    """Return the inputs: `joints` [agent, joint, case] less the estimate, and the last action."""
     chosen = action[:, None] == np.arange(len(MOVES))[:, None]
     return np.concatenate([joints - estimate[:, None], chosen], axis=1, dtype=np.float32)
 
 
 def chosen_joints(joints: Array, chosen: tuple[int, ...]) -> Array:
-    """[2, chosen, case] of [3, 13, case], with the median of the visible ones for the missing."""
+    """Pick [2, chosen, case] from [3, 13, case]. A missing joint is the median of the others."""
     subset = joints[:2, list(chosen)]
     return np.where(np.isnan(subset), median_joint(joints)[:2, None], subset)
-
-
-def step(
-    w: Mapping[str, Array], scene: PaperScene, state: State, offsets: Array, seen: Array, dt: Array
-) -> tuple[Array, State]:
-    """As `network.step`. The box may stray too far from its person to match skeletons by.
-
-    So the position follows the joint mean, and `memory` holds the box's offset from it, then
-    the last two actions relative to STAY.
-    """
-    move = ((offsets - REST) * seen).sum(axis=1) / seen.sum(axis=0)
-    known = state.seen.any(axis=0)
-    box = np.where(known, state.memory[:2] - state.velocity * dt, move[:2])
-    joints = chosen_joints(np.where(seen > 0, offsets, np.nan), scene.joints)
-    unit = scene.metres_per_unit
-    states = observe(joints / unit, box / unit, state.memory[2:4] + STAY)
-    action = network(np, w, states).argmax(axis=1)
-    memory = state.memory.copy()
-    memory[:2], memory[2:4] = box + unit * np.take(MOVES, action) - move[:2], action - STAY
-    error = np.hypot(memory[0], memory[1]) + 0.05
-    return move, state._replace(
-        velocity=state.velocity + known * move[:2] / (dt + 0.25),
-        spread=np.log([error, np.full_like(error, 0.4)]),
-        pose=state.pose + (offsets - move[:, None] - REST - state.pose) * seen / (1 + known),
-        last=offsets - move[:, None],
-        seen=seen,
-        memory=memory,
-    )

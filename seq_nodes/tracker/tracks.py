@@ -4,7 +4,7 @@ import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.geometry import REST
-from seq_nodes.tracker.people import People
+from seq_nodes.tracker.track_table import TrackTable
 
 TRACK_DTYPE = np.dtype(
     [
@@ -19,7 +19,7 @@ _ANKLE_M, _CROWN_M = 0.08, 0.12
 
 
 def boxes(
-    people: People, shown: Array, unseen_s: Array, offset: Array, margin_m: float
+    people: TrackTable, shown: Array, unseen_s: Array, offset: Array, margin_m: float
 ) -> tuple[Array, Array]:
     """The tracks, and the body heights, of the columns `shown`."""
     state = people.state

@@ -7,7 +7,7 @@ import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.learning.episodes import LONGEST_GAP_S, Episodes
-from seq_nodes.tracker.policies.network import FIRST_STEP_S, SHORTEST_STEP_S
+from seq_nodes.tracker.policies.policy import FIRST_STEP_S, SHORTEST_STEP_S
 
 SHORTEST = 16
 """Fewer sightings in a row say too little about where someone was."""

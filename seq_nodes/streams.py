@@ -25,6 +25,7 @@ MAX_CHANNELS = 64
 MIN_RATE_HZ = 4_000
 MAX_RATE_HZ = 384_000
 MAX_MESSAGE_BYTES = 16 * 2**20
+MAX_SCAN_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Scan:
     """The frame that results are given in: the one that `pose` leads to, or else the sensor's."""
     pose: Array | None = None
     """[4, 4] from the sensor's frame into a fixed frame with z up, where that is known."""
+    sensor: str = ""
+    """Which of several sensors made it, such as its topic."""
 
 
 @dataclass(frozen=True)

@@ -2,22 +2,25 @@
 
 import logging
 from collections import Counter
+from collections.abc import Callable
 
 from seq_nodes.errors import InputError
+from seq_nodes.sources.errors import SetupError
+
+Note = Callable[[str], None]
+"""Receives one line on each part of the input that was left out or is in doubt."""
+log_note: Note = logging.getLogger("seq_nodes").warning
 
 _MAX_CAUSES = 100
-_log = logging.getLogger(__name__)
-
-
-class SetupError(InputError):
-    """The settings do not suit the source as a whole, so dropping one message will not help."""
+_NAMED_CAUSES = 3
 
 
 class Drops:
     """As a context around the work on one message, it swallows and counts an InputError."""
 
-    def __init__(self, source: object) -> None:
+    def __init__(self, source: object, note: Note = log_note) -> None:
         self._source = source
+        self._note = note
         self._causes: Counter[str] = Counter()
 
     def __enter__(self) -> None:
@@ -28,7 +31,7 @@ class Drops:
             raise InputError(f"{self._source}: {error}") from error
         if isinstance(error, InputError):
             known = len(self._causes) < _MAX_CAUSES or str(error) in self._causes
-            self._causes[str(error) if known else next(iter(self._causes))] += 1
+            self._causes[str(error) if known else self.cause] += 1
         return isinstance(error, InputError)
 
     @property
@@ -41,8 +44,9 @@ class Drops:
         return self._causes.most_common(1)[0][0] if self._causes else ""
 
     def report(self, usable: bool, otherwise: str = "") -> None:
-        """Warn of any drops; raise if nothing was `usable` and they, or `otherwise`, say why."""
+        """Note any drops; raise if nothing was `usable` and they, or `otherwise`, say why."""
         if not usable and (cause := self.cause or otherwise):
             raise InputError(f"{self._source}: {cause}")
         if self._causes:
-            _log.warning("%s: dropped %d messages: %s", self._source, self.count, self.cause)
+            reasons = "; or ".join(cause for cause, _ in self._causes.most_common(_NAMED_CAUSES))
+            self._note(f"{self._source}: dropped {self.count} messages: {reasons}")

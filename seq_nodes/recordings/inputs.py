@@ -1,195 +1,202 @@
-"""Any INPUT, bag or file, as a stream of Skeletons or of Sounds."""
+"""Any INPUT, bag or file, as a stream of people, scans or sounds."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.reader import Bag, is_bag
-from seq_nodes.recordings.bags.topics import candidate_topics, choose_topic, mute_topic
-from seq_nodes.recordings.drops import Drops
-from seq_nodes.recordings.files.skeleton_csv import csv_sightings, holds_skeletons
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.recordings.bags.reader import Recording, Topics, opened
+from seq_nodes.recordings.bags.topics import choose_topic, choose_topics, control_topic
+from seq_nodes.recordings.bags.transforms import TransformFeed, moving_in
+from seq_nodes.recordings.drops import Drops, Note, log_note
+from seq_nodes.recordings.files.audio import file_samples
+from seq_nodes.recordings.files.skeleton_csv import csv_sightings
 from seq_nodes.recordings.files.skeleton_npz import npz_sightings
+from seq_nodes.recordings.finding import kinds_in, recordings_in
+from seq_nodes.sources.audio.controls import Controls, Segment
 from seq_nodes.sources.audio.decoder import AudioDecoder, AudioInput, info_topic
-from seq_nodes.sources.audio.pcm import Format, mono
-from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
-from seq_nodes.sources.skeletons.messages import Sighting
-from seq_nodes.streams import NS, Array, Skeletons, Sound
+from seq_nodes.sources.audio.pcm import mono
+from seq_nodes.sources.scans import ScanDecoder
+from seq_nodes.sources.settings import SkeletonInput
+from seq_nodes.sources.skeletons.decoder import POSES_TYPE, SkeletonDecoder
+from seq_nodes.sources.skeletons.sighting import Sighting
+from seq_nodes.streams import NS, Positions, Scan, Skeletons, Sound
 
-Recording = Path | Bag
-"""A file or a bag; or a bag that is open already, to be read several times."""
-
-_AUDIO_SUFFIXES = {
-    ".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".aifc", ".au",
-    ".caf", ".w64", ".rf64",
-}  # fmt: skip
-_TABLE_SUFFIXES = {".csv", ".tsv", ".txt"}
-_TF_TYPE = "tf2_msgs/msg/TFMessage"
-_TF_LEAD_NS = NS // 5
-_BLOCK_VALUES = 2**18
-
-
-def kinds_in(path: Recording) -> set[str]:
-    """Which of `skeletons` and `audio` a file, bag or folder holds."""
-    if isinstance(path, Bag) or is_bag(path):
-        with _opened(path) as bag:
-            return {kind for kind in ("skeletons", "audio") if candidate_topics(bag, kind)}
-    if not path.exists():
-        raise InputError(f"there is no file or bag at {path}; check the path")
-    if path.is_dir():
-        return {kind for found in recordings_in([path]) for kind in kinds_in(found)}
-    suffix = path.suffix.lower()
-    if suffix == ".npz" or suffix in _TABLE_SUFFIXES:
-        return {"skeletons"}
-    return {"audio"} if suffix in _AUDIO_SUFFIXES else set()
+__all__ = [
+    "Recording",
+    "file_samples",
+    "file_sightings",
+    "kinds_in",
+    "read_people",
+    "read_scans",
+    "read_segments",
+    "read_skeletons",
+    "read_sounds",
+    "recordings_in",
+]
 
 
-def recordings_in(paths: Iterable[Path]) -> list[Path]:
-    """Folders expanded to the recordings in and below them; bags stay whole."""
-    found = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"there is no file or bag at {path}; check the path")
-        inside = list(_below(path)) if path.is_dir() else [path]
-        if not inside:
-            raise InputError(f"{path} holds no audio file, skeleton file or bag; check the path")
-        found += inside
-    return found
-
-
-def _below(folder: Path) -> Iterator[Path]:
-    if is_bag(folder):
-        yield folder
-        return
-    for path in sorted(folder.glob("[!.]*")):
-        suffix = path.suffix.lower()
-        if path.is_dir():
-            yield from _below(path)
-        elif (
-            suffix in (*_AUDIO_SUFFIXES, ".npz")
-            or is_bag(path)
-            or (suffix in _TABLE_SUFFIXES and holds_skeletons(path))
-        ):
-            yield path
+def read_people(
+    path: Recording, settings: SkeletonInput, topic: str = "", note: Note = log_note
+) -> Iterator[Skeletons | Positions]:
+    """Every usable frame of the topics, in order of arrival. Nothing usable is an InputError."""
+    decoder = SkeletonDecoder(settings)
+    drops = Drops(path, note)
+    if isinstance(path, Topics) or is_bag(path):
+        frames = _from_bag(path, "skeletons", topic, decoder, drops, note)
+    else:
+        frames = _from_file(path, decoder, drops, note)
+    any_frame = False
+    anybody = False
+    for frame in frames:
+        any_frame = True
+        anybody = anybody or len(frame.joints if isinstance(frame, Skeletons) else frame.points) > 0
+        yield frame
+    drops.report(anybody, decoder.warning if any_frame else "it has no frames; record some")
+    if decoder.warning:
+        note(f"{path}: {decoder.warning}")
+    if decoder.removed:
+        note(f"{path}: left out {decoder.removed} skeletons of no human size")
 
 
 def read_skeletons(
-    path: Recording, settings: SkeletonInput, topic: str = ""
+    path: Recording, settings: SkeletonInput, topic: str = "", note: Note = log_note
 ) -> Iterator[Skeletons]:
-    """Every usable frame. Dropped ones are logged; nothing usable at all is an InputError."""
-    decoder, drops = SkeletonDecoder(settings), Drops(path)
-    decode: Callable[[Any, int], Skeletons]
-    if isinstance(path, Bag) or is_bag(path):
-        arrivals, decode = _bag_skeletons(path, topic, decoder), decoder.decode
-    else:
-        arrivals, decode = ((seen, 0) for seen in file_sightings(path, settings)), decoder.place
-    frames = people = 0
-    for message, arrival_ns in arrivals:
-        with drops:
-            skeletons = decode(message, arrival_ns)
-            frames, people = frames + 1, people + len(skeletons.joints)
-            yield skeletons
-    drops.report(people > 0, decoder.check.suspicion if frames else "it has no frames; record some")
+    """The same for work that needs joints."""
+    for frame in read_people(path, settings, topic, note):
+        if isinstance(frame, Positions):
+            raise InputError(f"{path} gives one point a person; give a recording of skeletons")
+        yield frame
 
 
-def file_sightings(path: Path, settings: SkeletonInput) -> Iterator[Sighting]:
-    """A skeleton file's frames in our 13 joints, before units, axes and mounting are applied."""
-    if kinds_in(path) != {"skeletons"} or path.is_dir():
+def read_scans(
+    path: Recording, settings: SkeletonInput, topic: str = "", note: Note = log_note
+) -> Iterator[Scan]:
+    """Every usable scan of a bag's topics, in order of arrival."""
+    if not (isinstance(path, Topics) or is_bag(path)):
+        raise InputError(f"{path} is no bag; give a bag of PointCloud2 scans")
+    drops = Drops(path, note)
+    usable = False
+    for scan in _from_bag(path, "scans", topic, ScanDecoder(settings), drops, note):
+        usable = True
+        yield scan
+    drops.report(usable, "it has no scans; record some")
+
+
+def file_sightings(
+    path: Path, settings: SkeletonInput, note: Note = log_note
+) -> Iterator[Sighting]:
+    """A file's frames in our 13 joints, before units, axes and mounting are applied."""
+    if path.is_dir() or kinds_in(path) != {"skeletons"}:
         raise InputError(f"{path} is no skeleton recording; give one bag, .npz or .csv file")
-    if path.suffix.lower() == ".npz":
-        return npz_sightings(path, settings.joint_layout)
-    return csv_sightings(path, settings.joint_layout, settings.min_confidence)
+    read = npz_sightings if path.suffix.lower() == ".npz" else csv_sightings
+    return read(path, settings, note)
 
 
-def _bag_skeletons(
-    path: Recording, topic: str, decoder: SkeletonDecoder
-) -> Iterator[tuple[Any, int]]:
-    """Messages and their log times, with /tf fed a little ahead so that it is interpolated."""
-    with _opened(path) as bag:
-        topic = choose_topic(bag, "skeletons", topic)
-        frames = [name for name, kind in bag.topics.items() if kind == _TF_TYPE]
-        frames = frames if decoder.settings.fixed_frame else []
-        static = [name for name in frames if name.endswith("tf_static")]
-        for *_, message in bag.messages(static):
-            decoder.transforms.add(message, static=True)
-        moves = bag.messages([name for name in frames if name not in static])
-        move = next(moves, None)
-        for _, log_time_ns, message in bag.messages([topic]):
-            while move and move[1] <= log_time_ns + _TF_LEAD_NS:
-                decoder.transforms.add(move[2], static=False)
-                move = next(moves, None)
-            yield message, log_time_ns
+def _from_file(
+    path: Path, decoder: SkeletonDecoder, drops: Drops, note: Note
+) -> Iterator[Skeletons | Positions]:
+    for sighting in file_sightings(path, decoder.settings, note):
+        with drops:
+            yield decoder.place(sighting)
 
 
-def read_sounds(path: Recording, settings: AudioInput, topic: str = "") -> Iterator[Sound]:
+def _from_bag(
+    path: Recording,
+    kind: str,
+    wanted: str,
+    decoder: SkeletonDecoder | ScanDecoder,
+    drops: Drops,
+    note: Note,
+) -> Iterator[Any]:
+    with opened(path, note) as bag:
+        topics = choose_topics(bag, kind, wanted)
+        transforms = TransformFeed(bag, decoder.transforms)
+        guessed = False
+        for topic, arrival_ns, message in bag.messages(topics):
+            if decoder.awaits_tf(message):
+                transforms.catch_up(arrival_ns)
+            with drops:
+                frame = decoder.decode(message, arrival_ns, topic)
+                guessed |= isinstance(frame, Positions) and bag.topics[topic] == POSES_TYPE
+                yield frame
+        if guessed and not wanted:
+            note(f"{path}: took each pose on {topics[0]} for a person")
+        sensor_frame = decoder.placement.sensor_frame
+        if not decoder.settings.fixed_frame and (still_frame := moving_in(bag, sensor_frame)):
+            note(
+                f"{path}: /tf shows that {sensor_frame} moves, which people seem to do with it;"
+                f" set fixed_frame to {still_frame}"
+            )
+
+
+def read_sounds(
+    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
+) -> Iterator[Sound]:
     """A recording's audio without what was muted, which is neither normal nor novel."""
-    return (sound for sound, muted in read_audio(path, settings, topic) if not muted)
+    segments = read_segments(path, settings, topic, note)
+    return (segment.sound for segment in segments if not segment.muted)
 
 
-def read_audio(
-    path: Recording, settings: AudioInput, topic: str = ""
-) -> Iterator[tuple[Sound, bool]]:
-    """A bag's messages, or a file's blocks stamped from 0; and whether the detector was muted."""
-    if isinstance(path, Bag) or is_bag(path):
-        return _bag_audio(path, settings, topic)
-    return ((sound, False) for sound in _file_sounds(path, settings))
+def read_segments(
+    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
+) -> Iterator[Segment]:
+    """A bag's audio with its mute and context, or a file's blocks stamped from 0."""
+    if isinstance(path, Topics) or is_bag(path):
+        return _bag_segments(path, settings, topic, note)
+    return map(Segment, _file_sounds(path, settings, note))
 
 
-def _bag_audio(path: Recording, settings: AudioInput, wanted: str) -> Iterator[tuple[Sound, bool]]:
-    decoder, drops, heard, muted = AudioDecoder(settings), Drops(path), False, False
-    with _opened(path) as bag:
+def read_audio(path: Recording, settings: AudioInput, topic: str = "") -> Iterator[Any]:
+    return ((sound, muted) for sound, muted, _ in read_segments(path, settings, topic))
+
+
+def _bag_segments(
+    path: Recording, settings: AudioInput, wanted: str, note: Note
+) -> Iterator[Segment]:
+    decoder = AudioDecoder(settings)
+    controls = Controls()
+    drops = Drops(path, note)
+    heard = False
+    arrival_ns = 0
+    with opened(path, note) as bag:
         topic = choose_topic(bag, "audio", wanted)
-        info, mute = info_topic(topic, bag.topics), mute_topic(bag, topic)
-        for name, log_time_ns, message in bag.messages(filter(None, [info, mute, topic])):
+        info = info_topic(topic, bag.topics)
+        mute = control_topic(bag, topic, "mute")
+        context = control_topic(bag, topic, "context")
+        for name, time_ns, message in bag.messages(filter(None, [info, mute, context, topic])):
             with drops:
                 if name == mute:
-                    muted = message.data
+                    controls.set_muted(message.data, time_ns)
+                elif name == context:
+                    controls.set_context(message.data, time_ns)
                 elif name == info:
                     decoder.describe(message)
-                elif len((sound := decoder.decode(message, log_time_ns)).samples):
-                    heard = True
-                    yield sound, muted
+                else:
+                    arrival_ns = time_ns
+                    segments = controls.split(decoder.decode(message, arrival_ns), arrival_ns)
+                    heard = heard or bool(segments)
+                    yield from segments
     with drops:
-        if len((sound := decoder.finish()).samples):
-            heard = True
-            yield sound, muted
+        segments = controls.split(decoder.finish(), arrival_ns)
+        heard = heard or bool(segments)
+        yield from segments
     drops.report(heard, f"{topic} holds no samples; record it again")
 
 
-def _file_sounds(path: Path, settings: AudioInput) -> Iterator[Sound]:
-    done = 0
-    for block, rate_hz in file_samples(path):
+def _file_sounds(path: Path, settings: AudioInput, note: Note) -> Iterator[Sound]:
+    start_ns = 0  # of the run of blocks at one rate
+    count = 0
+    last_rate_hz = 1
+    for block, rate_hz in file_samples(path, note):
         try:
             samples = mono(block, block.shape[1], settings.channel)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        yield Sound(samples, rate_hz, done * NS // rate_hz)
-        done += len(samples)
-
-
-def file_samples(path: Path) -> Iterator[tuple[Array, int]]:
-    """An audio file in blocks of [sample, channel] float32, each with the rate."""
-    import soundfile
-
-    if not path.is_file():
-        raise InputError(f"there is no audio file or bag at {path}; check the path")
-    done = 0
-    try:
-        with soundfile.SoundFile(os.fsencode(path)) as file:
-            rate_hz = Format(file.samplerate, file.channels).rate_hz
-            while len(block := file.read(_BLOCK_VALUES // file.channels, "float32", True)):
-                yield block, rate_hz
-                done += len(block)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except RuntimeError as error:
-        problem = f"is damaged after {done / rate_hz:.1f} s" if done else "is no readable audio"
-        raise InputError(f"{path} {problem}; give a whole WAV, FLAC, Ogg or MP3 file") from error
-    if not done:
-        raise InputError(f"{path} holds no samples; record it again")
-
-
-def _opened(path: Recording) -> AbstractContextManager[Bag]:
-    return nullcontext(path) if isinstance(path, Bag) else Bag(path)
+        if rate_hz != last_rate_hz:
+            start_ns += count * NS // last_rate_hz
+            count = 0
+            last_rate_hz = rate_hz
+        yield Sound(samples, rate_hz, start_ns + count * NS // rate_hz)
+        count += len(samples)

@@ -1,9 +1,11 @@
-"""A small stand-in for tf2 that works without ROS and never waits."""
+"""A small stand-in for tf2 that works without ROS and never blocks."""
 
 import bisect
 import math
+from collections import deque
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,153 +13,210 @@ from seq_nodes.errors import InputError
 from seq_nodes.sources.point_cloud import stamp_of
 from seq_nodes.streams import NS, Array
 
-HISTORY_NS = 10 * NS
+TF_TYPE = "tf2_msgs/msg/TFMessage"
+WAIT_NS = NS // 5
+"""How long after a message's arrival its transforms may still come."""
 EXTRAPOLATION_NS = NS // 4
 MAX_FRAMES = 2000
-_MAX_SAMPLES = 2000
+_MAX_SAMPLES = 3000  # 30 s of odometry, which outlasts a node's queue
 _STILL_NS = 2 * NS  # a slow link that is not moving, such as map to odom, holds for this long
+_STILL_PER_S = 1e-3
+_MOVED = 0.05  # in metres, or in a quaternion's units, which makes 6 degrees
 _JUMP_NS = NS
 _BASELINE_NS = NS // 20  # velocity is taken over at least this, so that jitter is not magnified
 
-Pose = tuple[float, ...]
-"""x, y, z and a unit quaternion's x, y, z, w."""
+
+def rotation_class() -> Any:
+    """SciPy's Rotation, whose import takes longer than tracking a short file."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
 
 
-def matrix_of(pose: Pose) -> Array:
-    tx, ty, tz, x, y, z, w = pose
-    return np.array(
-        [
-            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), tx],
-            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), ty],
-            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), tz],
-            [0, 0, 0, 1],
-        ]
-    )
-
-
-def mounting_matrix(xyz: tuple[float, ...], rpy_deg: tuple[float, ...]) -> Array:
-    """A pose as URDF gives it: roll, pitch and yaw about the fixed x, y and z axes."""
+def rigid_matrix(xyz: Any, rotation: Any) -> Array:
     matrix = np.eye(4)
-    for axis, angle in enumerate(np.radians(rpy_deg) / 2):
-        matrix = matrix_of((0, 0, 0, *np.eye(3)[axis] * np.sin(angle), np.cos(angle))) @ matrix
+    matrix[:3, :3] = rotation.as_matrix()
     matrix[:3, 3] = xyz
     return matrix
 
 
-def _between(first: Pose, second: Pose, share: float) -> Pose:
-    """Linear in position and spherical in rotation; `share` may lie outside 0 to 1."""
-    cosine = sum(a * b for a, b in zip(first[3:], second[3:], strict=True))
-    angle = max(math.acos(min(abs(cosine), 1.0)), 1e-9)
-    before = math.sin((1 - share) * angle) / math.sin(angle)
-    after = math.copysign(1, cosine) * math.sin(share * angle) / math.sin(angle)
-    return (
-        *(a + share * (b - a) for a, b in zip(first[:3], second[:3], strict=True)),
-        *(before * a + after * b for a, b in zip(first[3:], second[3:], strict=True)),
-    )
+def mounting_matrix(xyz: tuple[float, ...], rpy_deg: tuple[float, ...]) -> Array:
+    """A pose as URDF gives it: roll, pitch and yaw about the fixed x, y and z axes."""
+    if not any(xyz) and not any(rpy_deg):
+        return np.eye(4)
+    return rigid_matrix(xyz, rotation_class().from_euler("xyz", rpy_deg, degrees=True))
+
+
+class _Sample(NamedTuple):
+    stamp_ns: int
+    xyz: tuple[float, ...]
+    quaternion: tuple[float, ...]
+
+    def distance(self, other: "_Sample") -> float:
+        return math.dist(self.xyz + self.quaternion, other.xyz + other.quaternion)
+
+    def matrix(self) -> Array:
+        return rigid_matrix(self.xyz, rotation_class().from_quat(self.quaternion))
 
 
 @dataclass
-class _Link:
-    """A frame's poses in its parent, in time order; a static link has only its matrix."""
+class _History:
+    """A frame's poses in its parent, in time order."""
 
     parent: str
-    static: Array | None = None
-    stamps: list[int] = field(default_factory=list)
-    poses: list[Pose] = field(default_factory=list)
+    static: bool
+    first: _Sample
+    moved: bool = False
+    samples: deque[_Sample] = field(default_factory=deque)
 
-    def add(self, stamp_ns: int, pose: Pose) -> None:
-        stamps, poses = self.stamps, self.poses
-        if stamps and stamp_ns < stamps[-1] - _JUMP_NS:  # a bag looped, or the clock was reset
-            del stamps[:], poses[:]
-        index = bisect.bisect_left(stamps, stamp_ns)
-        end = index + (stamps[index : index + 1] == [stamp_ns])
-        stamps[index:end], poses[index:end] = [stamp_ns], [pose]
-        old = max(bisect.bisect_left(stamps, stamps[-1] - HISTORY_NS), len(stamps) - _MAX_SAMPLES)
-        del stamps[:old], poses[:old]
+    def add(self, sample: _Sample) -> None:
+        samples = self.samples
+        self.moved = self.moved or sample.distance(self.first) > _MOVED
+        if samples and sample.stamp_ns < samples[-1].stamp_ns - _JUMP_NS:
+            samples.clear()  # a bag looped, or the clock was reset
+        index = self._index(sample.stamp_ns)
+        if index < len(samples) and samples[index].stamp_ns == sample.stamp_ns:
+            del samples[index]
+        samples.insert(index, sample)
+        if len(samples) > _MAX_SAMPLES:
+            samples.popleft()
+
+    def reaches(self, stamp_ns: int) -> bool:
+        """Whether no later pose could change the one at that time by much."""
+        ahead_ns = stamp_ns - self.samples[-1].stamp_ns
+        return self.static or ahead_ns <= 0 or (ahead_ns <= _STILL_NS and self._still(stamp_ns))
 
     def at(self, stamp_ns: int) -> Array | None:
-        if self.static is not None:
-            return self.static
-        stamps, poses = self.stamps, self.poses
-        after = bisect.bisect_left(stamps, stamp_ns)
-        before = after - 1
-        if after == 0:
-            before, after = (
-                0,
-                min(bisect.bisect_left(stamps, stamps[0] + _BASELINE_NS), len(stamps) - 1),
-            )
-        elif after == len(stamps):
-            before, after = (
-                max(bisect.bisect_right(stamps, stamps[-1] - _BASELINE_NS) - 1, 0),
-                before,
-            )
-        outside = max(stamps[0] - stamp_ns, stamp_ns - stamps[-1])
-        span = stamps[after] - stamps[before]
-        still = span > 0 and math.dist(poses[before], poses[after]) < 1e-3 * span / NS
-        if outside > (_STILL_NS if still else EXTRAPOLATION_NS):
+        """Linear in position and spherical in rotation; None too far outside the history."""
+        if self.static:
+            return self._static_matrix
+        outside_ns = max(self.first_ns - stamp_ns, stamp_ns - self.samples[-1].stamp_ns)
+        if outside_ns > (_STILL_NS if self._still(stamp_ns) else EXTRAPOLATION_NS):
             return None
-        if outside > 0 and span < _BASELINE_NS:
-            return matrix_of(poses[after if stamp_ns > stamps[0] else before])
-        share = (stamp_ns - stamps[before]) / span if span else 0.0
-        return matrix_of(_between(poses[before], poses[after], share))
+        before, after = self._around(stamp_ns)
+        span_ns = after.stamp_ns - before.stamp_ns
+        if not span_ns or (outside_ns > 0 and span_ns < _BASELINE_NS):
+            return (after if stamp_ns > before.stamp_ns else before).matrix()
+        share = (stamp_ns - before.stamp_ns) / span_ns
+        rotation = rotation_class()
+        start = rotation.from_quat(before.quaternion)
+        turn = start.inv() * rotation.from_quat(after.quaternion)
+        xyz = np.add(before.xyz, share * np.subtract(after.xyz, before.xyz))
+        return rigid_matrix(xyz, start * rotation.from_rotvec(share * turn.as_rotvec()))
+
+    @property
+    def first_ns(self) -> int:
+        return self.samples[0].stamp_ns
+
+    @cached_property
+    def _static_matrix(self) -> Array:
+        return self.first.matrix()
+
+    def _index(self, stamp_ns: int) -> int:
+        return bisect.bisect_left(self.samples, (stamp_ns,))
+
+    def _around(self, stamp_ns: int) -> tuple[_Sample, _Sample]:
+        """The poses on either side of a time, or the two at the nearer end of the history."""
+        samples = self.samples
+        index = self._index(stamp_ns)
+        if index == 0:
+            later = self._index(self.first_ns + _BASELINE_NS)
+            return samples[0], samples[min(later, len(samples) - 1)]
+        if index == len(samples):
+            earlier = self._index(samples[-1].stamp_ns - _BASELINE_NS + 1) - 1
+            return samples[max(earlier, 0)], samples[-1]
+        return samples[index - 1], samples[index]
+
+    def _still(self, stamp_ns: int) -> bool:
+        before, after = self._around(stamp_ns)
+        return before.distance(after) < _STILL_PER_S * (after.stamp_ns - before.stamp_ns) / NS
 
 
 class TransformTree:
     """The recent history of /tf and all of /tf_static."""
 
     def __init__(self) -> None:
-        self._links: dict[str, _Link] = {}
+        self._links: dict[str, _History] = {}
 
     def add(self, message: Any, static: bool) -> None:
         """Take in a TFMessage. Like tf2, pass over transforms that are not rigid motions."""
         for stamped in message.transforms:
-            parent, child = stamped.header.frame_id.lstrip("/"), stamped.child_frame_id.lstrip("/")
-            t, q = stamped.transform.translation, stamped.transform.rotation
-            norm = math.hypot(q.x, q.y, q.z, q.w)
-            if not (0.9 < norm < 1.1 and math.hypot(t.x, t.y, t.z) < 1e8) or parent == child:
-                continue
-            pose = (t.x, t.y, t.z, q.x / norm, q.y / norm, q.z / norm, q.w / norm)
-            link = self._links.pop(child, None)
-            if static:
-                link = _Link(parent, matrix_of(pose))
-            else:
-                if link is None or link.parent != parent or link.static is not None:
-                    link = _Link(parent)
-                link.add(stamp_of(stamped.header), pose)
-            self._links[child] = link
-            if len(self._links) > MAX_FRAMES:  # people trackers name new frames for ever
-                moving = (name for name, link in self._links.items() if link.static is None)
-                del self._links[next(moving, child)]
+            parent = stamped.header.frame_id.lstrip("/")
+            child = stamped.child_frame_id.lstrip("/")
+            place = stamped.transform.translation
+            turn = stamped.transform.rotation
+            xyz = (place.x, place.y, place.z)
+            quaternion = (turn.x, turn.y, turn.z, turn.w)
+            if 0.9 < math.hypot(*quaternion) < 1.1 and math.hypot(*xyz) < 1e8 and parent != child:
+                self._add(parent, child, static, _Sample(stamp_of(stamped.header), xyz, quaternion))
 
     def lookup(self, target: str, source: str, stamp_ns: int) -> Array:
         """The 4 x 4 matrix that takes points in `source` to `target` at that time."""
-        up, down = self._ancestry(source.lstrip("/")), self._ancestry(target.lstrip("/"))
-        shared = next((frame for frame in up if frame in down), None)
-        if shared is None:
+        route = self._route(target, source)
+        if route is None:
             raise InputError(
                 f"no transform leads from {source!r} to {target!r};"
                 " publish or record /tf and /tf_static, or correct fixed_frame"
             )
-        matrix = self._climb(up[: up.index(shared)], stamp_ns)
-        if shared == down[0]:
-            return matrix
-        return np.linalg.solve(self._climb(down[: down.index(shared)], stamp_ns), matrix)
+        up, down = route
+        return np.linalg.solve(self._climb(down, stamp_ns), self._climb(up, stamp_ns))
 
-    def _ancestry(self, frame: str) -> list[str]:
-        frames = [frame]
+    def connects(self, target: str, source: str) -> bool:
+        return self._route(target, source) is not None
+
+    def reaches(self, target: str, source: str, stamp_ns: int) -> bool:
+        """Whether every transform between the two frames has come in for that time."""
+        route = self._route(target, source)
+        if route is None:
+            return False
+        return all(self._links[frame].reaches(stamp_ns) for frame in route[0] + route[1])
+
+    def ancestry(self, frame: str) -> list[str]:
+        """The frame, its parent, and so on up to the root."""
+        frames = [frame.lstrip("/")]
         while (link := self._links.get(frames[-1])) and link.parent not in frames:
             frames.append(link.parent)
         return frames
+
+    def moving_in(self, frame: str) -> str:
+        """The frame in which `frame` has moved; empty if it has not.
+
+        That is odom where there is one, since map jumps. Otherwise it is the root of the tree.
+        """
+        frames = self.ancestry(frame)
+        if not any(self._links[name].moved for name in frames[:-1]):
+            return ""
+        return next((name for name in frames[1:] if "odom" in name), frames[-1])
+
+    def _add(self, parent: str, child: str, static: bool, sample: _Sample) -> None:
+        link = self._links.pop(child, None)
+        if static or link is None or link.static or link.parent != parent:
+            link = _History(parent, static, sample)
+        link.add(sample)
+        self._links[child] = link
+        if len(self._links) > MAX_FRAMES:  # people trackers name new frames for ever
+            moving = (name for name, other in self._links.items() if not other.static)
+            del self._links[next(moving, child)]
+
+    def _route(self, target: str, source: str) -> tuple[list[str], list[str]] | None:
+        """The frames from `source`, and those from `target`, up to the first that they share."""
+        up = self.ancestry(source)
+        down = self.ancestry(target)
+        for frame in up:
+            if frame in down:
+                return up[: up.index(frame)], down[: down.index(frame)]
+        return None
 
     def _climb(self, frames: list[str], stamp_ns: int) -> Array:
         matrix = np.eye(4)
         for frame in frames:
             link = self._links[frame]
-            if (step := link.at(stamp_ns)) is None:
+            step = link.at(stamp_ns)
+            if step is None:
                 raise InputError(
                     f"the latest transform from {frame!r} to {link.parent!r} is"
-                    f" {(link.stamps[-1] - stamp_ns) / NS:+.2f} s from the skeletons' stamp;"
-                    " check its publisher, the clocks and use_sim_time"
+                    f" {(link.samples[-1].stamp_ns - stamp_ns) / NS:+.2f} s from the message's"
+                    " stamp; check its publisher, the clocks and use_sim_time"
                 )
             matrix = step @ matrix
         return matrix

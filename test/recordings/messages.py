@@ -1,5 +1,6 @@
 """Messages as each source publishes them, and bags of them, made without ROS."""
 
+import dataclasses
 from functools import cache
 
 import numpy as np
@@ -21,6 +22,12 @@ PLACES = {
     "body25": (25, [0, 5, 2, 6, 3, 7, 4, 12, 9, 13, 10, 14, 11]),
     "azure32": (32, [26, 5, 12, 6, 13, 7, 14, 18, 22, 19, 23, 20, 24]),
     "mediapipe33": (33, [0, 11, 12, 13, 14, 15, 16, 23, 24, 25, 26, 27, 28]),
+    "kinect25": (25, [3, 4, 8, 5, 9, 6, 10, 12, 16, 13, 17, 14, 18]),
+    "halpe26": (26, [0, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16]),
+    "h36m17": (17, [9, 11, 14, 12, 15, 13, 16, 4, 1, 5, 2, 6, 3]),
+    "h36m32": (32, [14, 17, 25, 18, 26, 19, 27, 6, 1, 7, 2, 8, 3]),
+    "smpl22": (22, [15, 16, 17, 18, 19, 20, 21, 1, 2, 4, 5, 7, 8]),
+    "smpl24": (24, [15, 16, 17, 18, 19, 20, 21, 1, 2, 4, 5, 7, 8]),
     "zed34": (34, [26, 5, 12, 6, 13, 7, 14, 18, 22, 19, 23, 20, 24]),
     "zed38": (38, [5, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23]),
 }
@@ -50,6 +57,17 @@ def _built(store, field, value):
     if item[0] == Nodetype.BASE:
         return np.array(value, item[1][0])
     return [_built(store, item, each) for each in value]
+
+
+def rebuilt_in(store, message):
+    """The same values in another distribution's types."""
+
+    def plain(value):
+        if dataclasses.is_dataclass(value):
+            return {name: plain(each) for name, each in vars(value).items()}
+        return [plain(each) for each in value] if isinstance(value, list) else value
+
+    return _built(store, (Nodetype.NAME, message.__msgtype__), plain(message))
 
 
 def cdr(message):
@@ -105,6 +123,22 @@ def numbered_cloud(joints, *about, layout="native13"):
 def pose_array(joints, *about, layout="native13"):
     poses = [{"position": xyz(point)} for point in in_layout(joints, layout).reshape(-1, 3)]
     return make("geometry_msgs/msg/PoseArray", header=header(*about), poses=poses)
+
+
+def positions(points, *about):
+    poses = [{"position": xyz(point)} for point in points]
+    return make("geometry_msgs/msg/PoseArray", header=header(*about), poses=poses)
+
+
+def boxes(points, classes, *about):
+    detections = [
+        {
+            "bbox": {"center": {"position": xyz(point)}},
+            "results": [{"hypothesis": {"class_id": name, "score": 0.75}}],
+        }
+        for point, name in zip(points, classes, strict=True)
+    ]
+    return make("vision_msgs/msg/Detection3DArray", header=header(*about), detections=detections)
 
 
 def multi_array(values, sizes=(), kind="Float32"):
@@ -197,9 +231,11 @@ def status(**values):
 def write_bag(folder, records):
     """`records` are topic, log time and message, in any order."""
     with BagWriter(folder) as bag:
-        for topic, time_ns, message in sorted(records, key=lambda record: record[1]):
+        for count, (topic, time_ns, message) in enumerate(sorted(records, key=lambda r: r[1])):
             bag.add_topic(topic, message.__msgtype__)
             bag.write(topic, time_ns, cdr(message))
+            if count % 8 == 0:
+                bag.flush()
     return folder
 
 

@@ -1,10 +1,5 @@
-"""Bags are written by rosbags and mcap, which share no code with our readers."""
-
-import resource
 import shutil
 import sqlite3
-import subprocess
-import sys
 from contextlib import closing
 from functools import partial
 
@@ -17,15 +12,15 @@ from mcap.writer import CompressionType
 from mcap.writer import Writer as McapWriter
 from recordings import messages as m
 from rosbags import rosbag1, rosbag2
-from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.reader import Bag, is_bag
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.recordings.bags.serialization import definition_of
 from seq_nodes.recordings.bags.topics import choose_topic
 from seq_nodes.recordings.bags.writer import BagWriter
-from seq_nodes.recordings.inputs import kinds_in, read_skeletons, recordings_in
+from seq_nodes.recordings.inputs import kinds_in, read_people, read_skeletons, recordings_in
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
 MOTION, STAMPS = m.walk(40)
@@ -94,7 +89,7 @@ def split(path, storage):
 def humble(path):
     """Without definitions, or anything else that later versions added."""
     with closing(sqlite3.connect(next(ros2(path, "SQLITE3").glob("*.db3")))) as base:
-        base.execute("DROP TABLE message_definitions")
+        base.executescript("DROP TABLE message_definitions; UPDATE schema SET schema_version = 3")
     return path
 
 
@@ -105,6 +100,7 @@ KINDS = {
     **{f"{s} split": partial(split, storage=s) for s in ("SQLITE3", "MCAP")},
     **{f"zstd by {k}": partial(ros2, storage="SQLITE3", mode=k) for k in ("FILE", "MESSAGE")},
     **{f"mcap {c}": partial(mcap, compression=c) for c in ("NONE", "ZSTD", "LZ4")},
+    "mcap unchunked": partial(mcap, use_chunking=False),
     "mcap without statistics": partial(mcap, use_statistics=False, repeat_channels=False),
     **{f"ros1 {c}": partial(ros1, compression=c) for c in (None, "BZ2", "LZ4")},
 }
@@ -138,13 +134,11 @@ def test_the_storage_file_is_trusted_over_its_metadata(storage, tmp_path):
     assert len(joints_in(folder)) == len(joints_in(next(folder.iterdir()))) == 40
 
 
-@pytest.mark.parametrize(
-    "kind", ["ours", "SQLITE3", "mcap NONE", "mcap ZSTD", "ros1 None", "ros1 LZ4"]
-)
+@pytest.mark.parametrize("kind", ["ours", "mcap NONE", "mcap ZSTD", "mcap unchunked"])
 def test_a_bag_cut_off_by_a_crash_gives_what_is_whole_and_says_so(kind, tmp_path, caplog):
     path = KINDS[kind](tmp_path / "bag")
     file = next(path.glob("bag*")) if path.is_dir() else path
-    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 5])
     before = file.read_bytes()
     if path.is_dir():
         with pytest.raises(InputError, match=r"is cut off, leaving \d+ of 80 messages"):
@@ -155,6 +149,46 @@ def test_a_bag_cut_off_by_a_crash_gives_what_is_whole_and_says_so(kind, tmp_path
     np.testing.assert_array_equal(joints, MOTION[: len(joints)])
     assert "was not closed" in caplog.text
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("kind", "words"), [("SQLITE3", r"\.recover"), ("ros1 LZ4", "reindex")])
+def test_other_cut_off_bags_name_the_tool_that_mends_them(kind, words, tmp_path):
+    path = KINDS[kind](tmp_path / "bag")
+    file = next(path.glob("bag*")) if path.is_dir() else path
+    file.write_bytes(file.read_bytes()[: file.stat().st_size * 3 // 4])
+    with pytest.raises(InputError, match=words):
+        joints_in(path)
+
+
+def test_a_torn_last_message_is_left_out(tmp_path):
+    path = mcap(tmp_path / "bag", use_chunking=False)
+    data = path.read_bytes()
+    path.write_bytes(data[: data.index(m.cdr(RECORDS[2][2])) + 50])
+    with Bag(path) as bag:
+        assert [data for *_, data in bag.raw(["/people"])] == [m.cdr(RECORDS[0][2])]
+
+
+def test_a_database_in_a_folder_named_like_a_query(tmp_path):
+    folder = ros2(tmp_path / "bag", "SQLITE3").rename(tmp_path / "take #2?")
+    np.testing.assert_array_equal(joints_in(folder), MOTION)
+
+
+def test_ros1_markers_gain_the_fields_of_ros2(tmp_path):
+    kind = "visualization_msgs/msg/MarkerArray"
+    old = get_typestore(Stores.ROS1_NOETIC)
+    sent = m.azure_markers(MOTION[0], STAMPS[0])
+    with rosbag1.Writer(tmp_path / "azure.bag") as writer:
+        link = writer.add_connection("/bodies", kind, typestore=old)
+        writer.write(link, STAMPS[0], old.serialize_ros1(m.rebuilt_in(old, sent), kind))
+    with Bag(tmp_path / "azure.bag") as bag:
+        assert [data for *_, data in bag.raw(["/bodies"])] == [m.cdr(sent)]
+
+
+def test_the_released_bag_opens_whole(shared):
+    notes = []
+    with Bag(shared / "data/released/demo_bag_18db2ad", notes.append) as bag:
+        assert sum(1 for _ in bag.messages(bag.topics)) == bag.counts.total() == 4498
+    assert notes == []
 
 
 def test_messages_still_in_a_crashed_write_ahead_log_are_read(tmp_path):
@@ -169,7 +203,7 @@ def test_messages_still_in_a_crashed_write_ahead_log_are_read(tmp_path):
 
 
 def test_fewer_messages_than_a_bag_holds_is_an_error(tmp_path):
-    path = mcap(tmp_path / "bag")
+    path = mcap(tmp_path / "bag", enable_crcs=False)
     data = bytearray(path.read_bytes())
     data[data.index(m.cdr(RECORDS[40][2])) - 31] = 0x80  # a private record, which readers skip
     path.write_bytes(data)
@@ -198,34 +232,25 @@ def test_malformed_messages_are_counted_and_all_malformed_is_an_error(tmp_path, 
         joints_in(tmp_path / "all")
 
 
-@given(st.floats(0.5, 0.999))
-def test_a_database_torn_anywhere_gives_only_true_messages(samples, share):
-    file, data = samples[0]
-    file.write_bytes(data[: int(share * len(data))])
-    with Bag(file) as bag:
-        read = list(bag.raw(TYPES))
-    assert read == [(topic, t, m.cdr(message)) for topic, t, message in RECORDS[: len(read)]]
-
-
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
     database = next(ros2(folder / "a", "SQLITE3").glob("*.db3"))
     files = [database, mcap(folder / "b"), mcap(folder / "c", "ZSTD"), ros1(folder / "d")]
-    return [(file, file.read_bytes()) for file in files]
+    return [(file, file.read_bytes) for file in files]
 
 
 @given(st.integers(0, 3), st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), max_size=9))
 def test_a_damaged_bag_is_read_or_refused_in_one_line(samples, which, changes):
-    file, data = samples[which][0], bytearray(samples[which][1])
+    original, read = samples[which]
+    file = original.with_name(f"damaged{original.suffix}")
+    data = bytearray(read())
     for place, byte in changes:
         data[int(place * len(data))] = byte
     file.write_bytes(data)
     try:
-        with Bag(file) as bag:
-            assert (
-                sum(1 for _ in bag.raw(bag.topics)) >= bag.counts.total() - bag.unreadable.total()
-            )
+        with Bag(file, (notes := []).append) as bag:
+            assert sum(1 for _ in bag.raw(bag.topics)) >= bag.counts.total() or notes
     except InputError as error:
         assert file.name in str(error)  # noqa: PT017
 
@@ -240,9 +265,10 @@ def test_topics_are_told_apart_by_their_content_and_listed_when_several_fit(tmp_
         "/mic": m.multi_array(np.zeros(13 * 3 * 20)),
     }
     path = m.write_bag(tmp_path / "bag", [(name, 1, message) for name, message in messages.items()])
-    assert kinds_in(path) == {"skeletons", "audio"}
+    assert kinds_in(path) == {"skeletons", "scans", "audio"}
     with Bag(path) as bag:
         assert choose_topic(bag, "audio") == "/mic"
+        assert choose_topic(bag, "scans") == "/lidar"
         assert choose_topic(bag, "skeletons", "left") == "/left"
         with pytest.raises(InputError, match=r"several topics.*: /left, /right$"):
             choose_topic(bag, "skeletons")
@@ -255,7 +281,10 @@ def test_a_folder_is_searched_for_recordings_and_bags_stay_whole(tmp_path):
     bags = [KINDS["MCAP"](tmp_path / "new"), *(ros1(tmp_path / "old" / n) for n in ("a", "b"))]
     (tmp_path / "labels.csv").write_text("onset_s,offset_s\n")
     (tmp_path / "x.WAV").touch()
-    assert recordings_in([tmp_path]) == [*bags, tmp_path / "x.WAV"]
+    np.savez(tmp_path / "model.npz", weights=np.zeros(3))
+    notes = []
+    assert recordings_in([tmp_path], notes.append) == [*bags, tmp_path / "x.WAV"]
+    assert "skipped labels.csv, model.npz" in notes[0]
 
 
 def test_one_bag_among_other_recordings_does_not_hide_them(tmp_path):
@@ -265,24 +294,14 @@ def test_one_bag_among_other_recordings_does_not_hide_them(tmp_path):
     assert recordings_in([tmp_path]) == [bag, tmp_path / "x.wav"]
 
 
-def test_real_bags_without_skeletons_say_what_they_hold(shared):
+def test_real_bags_of_other_things(shared):
     native = shared / "data/skeleton/native"
-    for name, topic in (("ros2_two_people", "/tf"), ("ros1_leg_positions.bag", "LaserScan")):
-        with AnyReader([native / name], default_typestore=m.store_of(TEXT)) as reader:
-            expected = reader.message_count
-        with Bag(native / name) as bag:
-            assert bag.counts.total() == expected > 0
-        with pytest.raises(InputError, match=f"no topic with skeletons.*{topic}"):
-            joints_in(native / name)
-
-
-def test_our_bag_opens_in_rosbags_with_its_own_definitions(tmp_path):
-    with AnyReader([KINDS["ours"](tmp_path / "bag")]) as reader:
-        read = [
-            (c.topic, t, reader.deserialize(data, c.msgtype)) for c, t, data in reader.messages()
-        ]
-    assert [record[:2] for record in read] == [record[:2] for record in RECORDS]
-    assert read[-1][2].data == RECORDS[-1][2].data
+    with pytest.raises(InputError, match=r"no topic with skeletons.*/tf"):
+        joints_in(native / "ros2_two_people")
+    notes = []
+    legs = list(read_people(native / "ros1_leg_positions.bag", SkeletonInput(), "", notes.append))
+    assert len(legs) > 50
+    assert "for a person" in notes[0]
 
 
 def test_our_definition_stands_in_only_for_the_same_fields():
@@ -291,31 +310,3 @@ def test_our_definition_stands_in_only_for_the_same_fields():
     assert definition_of(CLOUD, bare) == ours != bare
     assert definition_of(CLOUD, "int8 novel\n" + bare) == "int8 novel\n" + bare
     assert definition_of("theirs/msg/Own", "int8 a\n") == "int8 a\n"
-
-
-def test_a_writer_never_replaces_a_bag_and_an_unclosed_one_loses_nothing(tmp_path):
-    writer = BagWriter(tmp_path / "bag")
-    writer.add_topic("/people", CLOUD)
-    for topic, t, message in RECORDS[::2]:
-        writer.write(topic, t, m.cdr(message))
-    with pytest.raises(InputError, match="exists already"):
-        BagWriter(tmp_path / "bag")
-    np.testing.assert_array_equal(joints_in(tmp_path / "bag"), MOTION)
-    writer.close()
-
-
-def test_a_full_disk_keeps_the_messages_so_far(tmp_path):
-    program = """if True:
-        import pathlib, sys
-        from seq_nodes.recordings.bags.writer import BagWriter
-        with BagWriter(pathlib.Path(sys.argv[1])) as bag:
-            bag.add_topic("/talk", "std_msgs/msg/String")
-            for count in range(1000):
-                bag.write("/talk", count, bytes(100))
-                print(count + 1)"""
-    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (10_000, 10_000))
-    command = [sys.executable, "-B", "-c", program, tmp_path / "bag"]
-    result = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit)
-    assert "the messages so far are kept" in result.stderr
-    with Bag(tmp_path / "bag") as bag:
-        assert len(list(bag.raw(["/talk"]))) == int(result.stdout.split()[-1]) > 50

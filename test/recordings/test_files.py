@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,16 +10,12 @@ from hypothesis import strategies as st
 from recordings import messages as m
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.files.tables import (
-    Label,
-    read_labels,
-    read_places,
-    seconds_text,
-    text_cell,
-)
+from seq_nodes.recordings.files.labels import Label, read_labels, read_places
+from seq_nodes.recordings.files.skeleton_npz import skeleton_writer
+from seq_nodes.recordings.files.tables import seconds_text, text_cell
 from seq_nodes.recordings.inputs import file_sightings, read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
-from seq_nodes.streams import JOINT_NAMES, NS
+from seq_nodes.streams import JOINT_NAMES, NS, Skeletons
 
 MOTION = m.walk(3)[0].round(3)
 TIMES = np.array([0, 0.25, 0.5])
@@ -192,7 +189,7 @@ def test_the_forms_of_an_npz_file(tmp_path):
         ({"time": TIMES, "joints": MOTION}, "lacks the arrays t and joints"),
         ({"t": TIMES[:2], "joints": MOTION}, r"t is \[2\]"),
         ({"t": TIMES * np.nan, "joints": MOTION}, "t finite"),
-        ({"t": TIMES + 1.7e18, "joints": MOTION}, "in seconds"),
+        ({"t": TIMES + 1e30, "joints": MOTION}, "in seconds"),
         ({"t": TIMES.astype(object), "joints": MOTION}, "pickled"),
         ({"t": TIMES, "joints": MOTION[..., :2]}, "pixels"),
         ({"t": TIMES, "joints": MOTION[:, :, :12]}, "12 joints; set joint_layout"),
@@ -234,7 +231,7 @@ def test_files_that_claim_gigabytes_are_refused_under_a_memory_cap(tmp_path):
                 print(error)
         print(sorted({"scipy", "torch", "rosbags", "av", "matplotlib"} & set(sys.modules)))"""
     lines = subprocess.check_output([sys.executable, "-c", program, tmp_path], text=True)
-    expected = ["too large", "over the limit", "joint_layout", "not a text table", "[]"]
+    expected = ["cut off", "cut off", "cut off", "not a text table", "[]"]
     assert [words in line for words, line in zip(expected, lines.splitlines(), strict=True)] == [
         True
     ] * 5
@@ -255,3 +252,71 @@ def test_a_typographic_minus_is_read_as_one(tmp_path, encoding):
     rows = "".join(f"{t},1,3.218,\N{MINUS SIGN}0.236\n" for t in range(150))
     (tmp_path / "truth.csv").write_text(f"t,id,x,y\n{rows}", encoding)
     assert [y for *_, y in read_places(tmp_path / "truth.csv")] == [-0.236] * 150
+
+
+def table_of(times_by_joint):
+    rows = [
+        f"{times_by_joint(frame, 13 * person + joint)},{person},{joint},{x},{y},{z}"
+        for (frame, person, joint), (x, y, z) in zip(
+            np.ndindex(3, 2, 13), MOTION.reshape(-1, 3), strict=True
+        )
+    ]
+    return "\n".join(["timestamp,person,joint,x,y,z", *rows])
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("ms", 10**3), ("us", 10**6), ("ns", 10**9)])
+@pytest.mark.parametrize("start_s", [0, 1_700_000_000])
+def test_times_in_an_unstated_unit_are_read_and_noted(unit, scale, start_s, tmp_path):
+    times = (start_s * scale + TIMES * scale).astype(np.int64)
+    (tmp_path / "walk.csv").write_text(table_of(lambda frame, _: times[frame]))
+    np.savez(tmp_path / "walk.npz", t=times, joints=MOTION)
+    (tmp_path / "truth.csv").write_text("t,x,y\n" + "".join(f"{t},1,1\n" for t in times))
+    notes = []
+    for name in ("walk.csv", "walk.npz"):
+        frames = read_skeletons(tmp_path / name, SkeletonInput(), note=notes.append)
+        assert [seen.stamp_ns / NS - start_s for seen in frames] == pytest.approx(TIMES, abs=1e-5)
+    places = read_places(tmp_path / "truth.csv", note=notes.append)
+    assert [place[0] - start_s for place in places] == pytest.approx(TIMES, abs=1e-5)
+    assert [f"read the times as {unit}" in note for note in notes] == [True] * 3
+
+
+def test_a_stated_unit_stands_however_slow_the_frames(tmp_path):
+    text = table_of(lambda frame, _: 33 * frame).replace("timestamp", "t_s")
+    (tmp_path / "walk.csv").write_text(text)
+    assert list(read_skeletons(tmp_path / "walk.csv", SkeletonInput()))[1].stamp_ns == 33 * NS
+
+
+@pytest.mark.parametrize("lag_s", [1e-6, 1e-3, 0.007])
+def test_joints_with_a_stamp_each_make_whole_frames(lag_s, tmp_path):
+    (tmp_path / "walk.csv").write_text(table_of(lambda frame, row: TIMES[frame] + row * lag_s))
+    check_motion(tmp_path / "walk.csv")
+
+
+def test_written_skeletons_are_read_back(tmp_path):
+    rated = np.linspace(0.01, 1, 26, dtype="f4").reshape(2, 13)
+    frames = [
+        Skeletons(MOTION[0, :count].astype("f4"), count * NS // 4, confidence=rated[:count])
+        for count in (0, 1, 2)
+    ]
+    with skeleton_writer(tmp_path / "out.npz") as write:
+        for seen in frames:
+            write(seen)
+    assert np.load(tmp_path / "out.npz")["joints"].shape == (3, 2, 13, 3)
+    for read, seen in zip(
+        read_skeletons(tmp_path / "out.npz", SkeletonInput()), frames, strict=True
+    ):
+        assert read.stamp_ns == seen.stamp_ns
+        np.testing.assert_array_equal(read.joints, seen.joints)
+        np.testing.assert_array_equal(read.confidence, seen.confidence)
+
+
+def test_a_table_of_many_recordings_gives_each_its_own_labels(tmp_path):
+    path = tmp_path / "meta.tsv"
+    rows = ["audio\\A.wav\t2\t3", "\t4\t5", "day/b.wav\t6\t7", "night/b.wav\t8\t9", "c.wav\t\t"]
+    path.write_text("\n".join(["filename\tonset\toffset", *rows]))
+    assert read_labels(path, Path("a.flac")) == [Label(2, 3), Label(4, 5)]
+    assert read_labels(path, Path("night/b.wav")) == [Label(8, 9)]
+    assert read_labels(path, Path("c.wav")) == []
+    for recording in (None, Path("b.wav"), Path("d.wav")):
+        with pytest.raises(InputError, match="unclear which are about"):
+            read_labels(path, recording)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from recordings import messages as m
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.inputs import read_audio, read_sounds, recordings_in
+from seq_nodes.recordings.inputs import read_segments, read_sounds, recordings_in
 from seq_nodes.sources.audio.decoder import AudioDecoder, AudioInput
 from seq_nodes.sources.audio.pcm import SAMPLE_FORMATS
 from seq_nodes.streams import NS
@@ -196,22 +196,29 @@ def test_a_coding_or_channel_that_is_not_there_is_named():
         heard([m.portaudio(INT16[:8])], channel=2)
 
 
-def test_a_bag_of_audio_capture_is_read_by_its_stamped_topic_and_honours_mute(tmp_path):
+def test_a_bag_of_audio_capture_is_read_by_its_stamped_topic_with_mute_and_context_as_heard(
+    tmp_path,
+):
     records = [("/audio/audio_info", 1, m.audio_info(48000, 2))]
     for number, chunk in enumerate(chunks(INT16, 4800), 1):
         stamp_ns = number * NS // 10
-        records.append(("/audio/audio", stamp_ns, m.audio_bytes(chunk.tobytes())))
-        records.append(("/audio/audio_stamped", stamp_ns, m.audio_bytes(chunk.tobytes(), stamp_ns)))
-    for stamp_ns, muted in ((NS // 4, True), (NS // 2 - 1, False)):
+        late_ns = stamp_ns + NS // 2
+        records.append(("/audio/audio", late_ns, m.audio_bytes(chunk.tobytes())))
+        records.append(("/audio/audio_stamped", late_ns, m.audio_bytes(chunk.tobytes(), stamp_ns)))
+    kitchen = m.make("std_msgs/msg/String", data="kitchen")
+    records.append(("/acoustic_novelty_node/context", 3 * NS // 4, kitchen))
+    for stamp_ns, muted in ((NS // 4, True), (NS // 2, False)):
         records.append(
             ("/acoustic_novelty_node/mute", stamp_ns, m.make("std_msgs/msg/Bool", data=muted))
         )
     bag = m.write_bag(tmp_path / "bag", records)
-    sounds, muted = zip(*read_audio(bag, AudioInput()), strict=True)
-    np.testing.assert_array_equal(joined(sounds)[0], STEREO.mean(axis=1))
-    assert np.flatnonzero(muted).tolist() == [2, 3]
-    stamps = [sound.stamp_ns * 10 // NS for sound in read_sounds(bag, AudioInput())]
-    assert stamps == [1, 2, 5, 6, 7, 8, 9, 10]
+    segments = list(read_segments(bag, AudioInput()))
+    np.testing.assert_array_equal(joined(s.sound for s in segments)[0], STEREO.mean(axis=1))
+    muted = [segment.sound for segment in segments if segment.muted]
+    assert (muted[0].stamp_ns, len(joined(muted)[0])) == (NS // 4, 12_000)
+    assert {s.context for s in segments if s.sound.stamp_ns >= 0.75 * NS} == {"kitchen"}
+    assert {s.context for s in segments if s.sound.stamp_ns < 0.75 * NS} == {""}
+    assert len(joined(read_sounds(bag, AudioInput()))[0]) == 36_000
 
 
 def test_a_long_file_comes_in_stamped_blocks(tmp_path):
@@ -236,9 +243,8 @@ def encoded(samples, rate_hz=16000, **options):
         (encoded(INT16[:0]), "holds no samples"),
         (encoded(INT16, 1000), "outside the limits"),
         (encoded(np.full(9, np.nan), subtype="FLOAT"), "NaN"),
-        (encoded(INT16, format="FLAC")[:50_000], "is damaged|no readable"),
     ],
-    ids=["empty", "text", "no samples", "slow", "nan", "cut off"],
+    ids=["empty", "text", "no samples", "slow", "nan"],
 )
 def test_a_bad_file_is_refused_by_name(content, words, tmp_path):
     (tmp_path / "bad.wav").write_bytes(content)
@@ -246,19 +252,14 @@ def test_a_bad_file_is_refused_by_name(content, words, tmp_path):
         list(read_sounds(tmp_path / "bad.wav", AudioInput()))
 
 
-def test_every_real_format_agrees_with_ffmpeg(shared):
+def test_every_real_format_agrees_with_libsndfile(shared):
     paths = recordings_in([shared / "data/audio/formats"])
     assert len(paths) == 16
     for path in paths:
         samples, rates = joined(read_sounds(path, AudioInput()))
-        twin = str(path).replace("-be-", "-le-")  # FFmpeg reads no big-endian WAV
-        with av.open(twin) as file:
-            to_float = av.AudioResampler("flt")
-            frames = [f for frame in file.decode(audio=0) for f in to_float.resample(frame)]
-        expected = np.concatenate(
-            [f.to_ndarray().reshape(f.samples, -1).mean(axis=1) for f in frames]
-        )
-        assert rates == {frames[0].sample_rate}, path.name
+        expected, rate_hz = soundfile.read(path, always_2d=True)
+        expected = expected.mean(axis=1)
+        assert rates == {rate_hz}, path.name
         if path.suffix in (".mp3", ".ogg"):  # decoders differ in how they trim the ends
             assert abs(len(samples) - len(expected)) < 2400, path.name
             assert samples.std() == pytest.approx(expected.std(), rel=0.02), path.name

@@ -10,7 +10,6 @@ from scipy.spatial.transform import Rotation
 
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.replay import tracks_in
-from seq_nodes.recordings.inputs import read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
 from seq_nodes.streams import MAX_PEOPLE, NS
 from seq_nodes.tracker import TrackerModel, TrackerSettings
@@ -27,11 +26,6 @@ TO_OPTICAL = np.array([[0, -1, 0], [0, 0, -1], [1, 0, 0]], "f4")
 
 def decode(message, **settings):
     return SkeletonDecoder(SkeletonInput(**settings)).decode(message, 5)
-
-
-def play(motion, **settings):
-    decoder = SkeletonDecoder(SkeletonInput(**settings))
-    return [decoder.decode(m.plain_cloud(joints), 5) for joints in motion]
 
 
 def tracks_through(source, folder):
@@ -61,14 +55,8 @@ def test_each_layout_named_or_inferred(source, layout):
     np.testing.assert_array_equal(
         decode(source(PAIR, layout=layout), joint_layout=layout).joints, PAIR
     )
-    if layout != "zed34":  # which could always be twice as many of COCO's
-        trio = np.concatenate([PAIR, MOTION[5, :1]])
-        np.testing.assert_array_equal(decode(source(trio, layout=layout)).joints, trio)
-
-
-def test_an_ambiguous_joint_count_asks_for_the_layout():
-    with pytest.raises(InputError, match=r"34 joints do not divide.*joint_layout"):
-        decode(m.pose_array(PAIR, layout="coco17"))
+    for people in (PAIR[:1], PAIR, np.concatenate([PAIR, MOTION[5, :1]])):
+        np.testing.assert_array_equal(decode(source(people, layout=layout)).joints, people)
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -113,16 +101,19 @@ def test_yolo_joints_without_depth_are_missing():
     ]
 
 
-def test_low_confidence_zeros_and_infinities_are_missing():
+def test_confidences_are_carried_and_zeros_and_infinities_are_missing():
     joints, confidence = PAIR[:1].copy(), np.ones(13, "f4")
-    joints[0, 1], joints[0, 2, 0], confidence[3] = 0, np.inf, 0.05
+    joints[0, 1], joints[0, 2, 0], confidence[3:5] = 0, np.inf, (0, 0.05)
     x, y, z = joints[0].T
     with_fourth = np.column_stack([joints[0], confidence])
     for message in (
         m.cloud(m.table(x=x, y=y, z=z, confidence=confidence)),
         m.multi_array(with_fourth, (1, 13, 4)),
     ):
-        assert np.isnan(decode(message).joints[0]).all(axis=1).nonzero()[0].tolist() == [1, 2, 3]
+        seen = decode(message)
+        assert np.flatnonzero(np.isnan(seen.joints[0, :, 0])).tolist() == [1, 2, 3]
+        np.testing.assert_allclose(seen.confidence[0, :6], [1, 0, 0, 0, 0.05, 1])
+        assert np.isnan(decode(message, min_confidence=0.1).joints[0, 4]).all()
 
 
 @given(st.sampled_from(["<f4", ">f4", "<f8"]), st.integers(0, 9), st.integers(0, 9), st.randoms())
@@ -199,43 +190,3 @@ def test_the_azure_depth_camera_looks_six_degrees_down():
     down = Rotation.from_euler("y", 6, degrees=True).as_matrix()
     found = decode(m.azure_markers(PAIR @ down @ TO_OPTICAL.T, NS, "depth_camera_link"))
     np.testing.assert_allclose(found.joints, PAIR, atol=1e-5)
-
-
-LONG = m.walk(200, 1)[0] + np.array([5, 0, -1], "f4")
-
-
-@pytest.mark.parametrize(
-    ("motion", "words", "remedy"),
-    [
-        (1000 * LONG, "millimetres; set length_unit to mm", {"length_unit": "mm"}),
-        (100 * LONG, "centimetres; set length_unit to cm", {"length_unit": "cm"}),
-        (LONG @ TO_OPTICAL.T, "set sensor_axes to optical", {"sensor_axes": "optical"}),
-        (LONG[..., [1, 2, 0]] * [-1, 1, -1], "set sensor_axes to y_up", {"sensor_axes": "y_up"}),
-        (LONG * [1, -1, -1], r"mount_rpy_deg to \[180, 0, 0\]", {"mount_rpy_deg": (180, 0, 0)}),
-        (LONG[..., [2, 1, 0]] * [1, 1, -1], r"\[0, -90, 0\]", {"mount_rpy_deg": (0, -90, 0)}),
-        (LONG[..., [2, 1, 0]] * [-1, 1, 1], r"\[0, 90, 0\]", {"mount_rpy_deg": (0, 90, 0)}),
-    ],
-)
-def test_a_wrong_unit_or_axis_names_the_setting_that_cures_it(motion, words, remedy):
-    with pytest.raises(InputError, match=words):
-        play(motion)
-    np.testing.assert_allclose([seen.joints for seen in play(motion, **remedy)], LONG, atol=1e-4)
-
-
-def test_pixels_and_hip_centred_landmarks_are_named():
-    with pytest.raises(InputError, match="pixels"):
-        play(LONG[..., [1, 2, 0]] * [200, -200, 0] + [900, 600, 0])
-    with pytest.raises(InputError, match="MediaPipe"):
-        play(LONG - LONG[:, :, 7:9].mean(axis=2, keepdims=True))
-
-
-def test_someone_who_lies_on_the_floor_is_no_wrong_axis():
-    lying = PAIR[:1, :, [0, 2, 1]] - [0, 0, PAIR[0, :, 1].min() - 0.05]
-    assert len(play([lying] * 200)[-1].joints) == 1
-
-
-def test_no_real_recording_is_taken_for_a_wrong_setting(shared):
-    files = sorted((shared / "data/skeleton").glob("*/*.npz"))[::20]
-    for path in files:
-        assert sum(1 for _ in read_skeletons(path, SkeletonInput())) == len(np.load(path)["t"])
-    assert len(files) > 10

@@ -87,7 +87,7 @@ def moving(*times_s):
 
 def test_a_late_transform_is_extrapolated_briefly_and_never_waited_for():
     assert moving(1, 1.1).lookup("odom", "robot", 1_300_000_000)[0, 3] == pytest.approx(1.3)
-    with pytest.raises(InputError, match=r"-0.90 s from the skeletons' stamp"):
+    with pytest.raises(InputError, match=r"-0.90 s from the message's stamp"):
         moving(1, 1.1).lookup("odom", "robot", 2 * NS)
 
 

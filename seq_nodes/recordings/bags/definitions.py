@@ -58,6 +58,12 @@ VISION = {
     "Detection3D": f"{_HEADER}; ObjectHypothesisWithPose[] results; BoundingBox3D bbox; string id",
     "Detection3DArray": f"{_HEADER}; Detection3D[] detections",
 }
+LIVOX = {
+    "CustomPoint": "uint32 offset_time; float32 x; float32 y; float32 z; uint8 reflectivity;"
+    " uint8 tag; uint8 line",
+    "CustomMsg": f"{_HEADER}; uint64 timebase; uint32 point_num; uint8 lidar_id; uint8[3] rsvd;"
+    " CustomPoint[] points",
+}
 
 PACKAGES = {
     "audio_common_msgs": (AUDIO_COMMON, PORTAUDIO_COMMON),  # two projects use this one name
@@ -66,5 +72,7 @@ PACKAGES = {
     "yolo_msgs": (YOLO,),
     "yolov8_msgs": (YOLO,),
     "vision_msgs": (VISION,),
+    "livox_ros_driver": (LIVOX,),
+    "livox_ros_driver2": (LIVOX,),
 }
 """Each package's possible sets of messages, with `; ` between the lines of a .msg file."""

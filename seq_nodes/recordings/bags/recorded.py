@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.reader import Bag
-from seq_nodes.recordings.drops import Drops
+from seq_nodes.recordings.bags.reader import Topics
+from seq_nodes.recordings.drops import Drops, Note, log_note
 from seq_nodes.sources.point_cloud import CLOUD_TYPE, read_cloud, stamp_of
 from seq_nodes.streams import Array
 
@@ -29,7 +29,7 @@ class Table(NamedTuple):
     frame_id: str
 
 
-def own_topic(bag: Bag, ending: str, namespace: str = "") -> str:
+def own_topic(bag: Topics, ending: str, namespace: str = "") -> str:
     """The topic with messages whose name ends in `tracks`, `truth/people`...; empty for none."""
     prefix = f"/{namespace.strip('/')}/" if namespace.strip("/") else "/"
     found = [
@@ -43,9 +43,12 @@ def own_topic(bag: Bag, ending: str, namespace: str = "") -> str:
     return found[0] if found else ""
 
 
-def read_tables(bag: Bag, topic: str, columns: tuple[str, ...]) -> Iterator[Table]:
+def read_tables(
+    bag: Topics, topic: str, columns: tuple[str, ...], note: Note = log_note
+) -> Iterator[Table]:
     """Each cloud of a topic, which must have finite numbers in `columns`."""
-    drops, usable = Drops(f"{bag}, {topic}"), False
+    drops = Drops(f"{bag}, {topic}", note)
+    usable = False
     for _, log_time_ns, message in bag.messages([topic]):
         with drops:
             rows = read_cloud(message)
@@ -59,9 +62,12 @@ def read_tables(bag: Bag, topic: str, columns: tuple[str, ...]) -> Iterator[Tabl
     drops.report(usable)
 
 
-def read_statuses(bag: Bag, topic: str, **kinds: type) -> list[dict[str, Any]]:
-    """Each status of a topic, as its values under the keys of `kinds`, converted by them."""
-    drops, found = Drops(f"{bag}, {topic}"), []
+def read_statuses(
+    bag: Topics, topic: str, note: Note = log_note, **kinds: type
+) -> list[dict[str, Any]]:
+    """Each status of a topic as a dict. Values in `kinds` must convert; the others stay text."""
+    drops = Drops(f"{bag}, {topic}", note)
+    found = []
     for *_, message in bag.messages([topic]):
         for status in message.status:
             with drops:
@@ -77,4 +83,4 @@ def _converted(texts: dict[str, str], kinds: dict[str, type]) -> dict[str, Any]:
             raise ValueError("not finite")
     except ValueError as error:
         raise InputError(f"a status lacks one of {', '.join(kinds)}; check the topic") from error
-    return values
+    return texts | values

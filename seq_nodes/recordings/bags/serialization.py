@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
+import numpy as np
+import zstandard
+from rosbags.interfaces import Nodetype
 from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
@@ -17,22 +20,26 @@ from rosbags.typesys.store import Typestore
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.definitions import PACKAGES
-from seq_nodes.recordings.bags.storage import Topic
-from seq_nodes.sources.cloud_bytes import CloudReader
-from seq_nodes.sources.point_cloud import CLOUD_TYPE
-from seq_nodes.streams import MAX_MESSAGE_BYTES
+from seq_nodes.streams import MAX_SCAN_BYTES
 
 _IDL_HEADING = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
 _CONSTANT = re.compile(r"\S+ \w+ *=")
 _MALFORMED = (SerdeError, ValueError, LookupError, AssertionError, OverflowError, TypeError)
 _MAX_DEFINITION_CHARS = 2**18
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
-def ros2_name(type_name: str) -> str:
-    """A type's name in ROS 2, given that in either ROS."""
-    if type_name == "tf/tfMessage":
-        return "tf2_msgs/msg/TFMessage"
-    return type_name.replace("/", "/msg/") if type_name.count("/") == 1 else type_name
+class TopicType(NamedTuple):
+    """A topic's messages, as a bag describes them."""
+
+    name: str
+    definition: str
+    serialization: str
+
+    @property
+    def ros2_name(self) -> str:
+        name = self.name.replace("/", "/msg/") if self.name.count("/") == 1 else self.name
+        return "tf2_msgs/msg/TFMessage" if name == "tf/msg/tfMessage" else name
 
 
 def known_types(type_name: str) -> Iterator[Typestore]:
@@ -69,31 +76,64 @@ def _fields(definition: str) -> set[tuple[str, ...]]:
 
 
 class Codec:
-    """Reads the messages of one topic."""
+    """Reads the messages of one type. Its methods raise InputError for a malformed one."""
 
-    def __init__(self, topic: Topic) -> None:
-        self._topic, self._name = topic, ros2_name(topic.type_name)
-        self._ros1 = topic.serialization == "ros1"
-        self._defaults: dict[str, object] = {}
-        clouds = self._name == CLOUD_TYPE
-        self.message = CloudReader(self._whole, self._ros1) if clouds else self._whole
-        if topic.serialization not in ("cdr", "ros1"):
+    def __init__(self, kind: TopicType) -> None:
+        if kind.serialization not in ("cdr", "ros1"):
             raise InputError(
-                f"its messages are stored as {topic.serialization!r}; record them as cdr"
+                f"its messages are stored as {kind.serialization!r}; record them as cdr"
             )
+        self._definition = kind.definition
+        self._name = kind.ros2_name
+        self._ros1 = kind.serialization == "ros1"
+
+    def message(self, data: bytes) -> Any:
+        if not self._stores:
+            raise InputError(f"the bag does not define {self._name}; record it with Iron or newer")
+        for store in self._stores:
+            try:
+                if self._ros1:
+                    return store.deserialize_ros1(data, self._name)
+                return store.deserialize_cdr(self.cdr(data), self._name)
+            except _MALFORMED:
+                continue
+        raise InputError(f"a message is not a whole {self._name}; check the publisher's version")
+
+    def cdr(self, data: bytes) -> bytes:
+        """The message as ROS 2 sends it."""
+        if self._ros1:
+            store = self._ros2_store
+            message = _rebuilt(store, (Nodetype.NAME, self._name), self.message(data))
+            return bytes(store.serialize_cdr(message, self._name))
+        if data[:4] != _ZSTD_MAGIC:
+            return data
+        try:  # the bag was compressed message by message
+            return zstandard.decompress(data, MAX_SCAN_BYTES)
+        except zstandard.ZstdError as error:
+            raise InputError("a message does not decompress; copy the bag again") from error
 
     @cached_property
     def _stores(self) -> list[Typestore]:
-        embedded = self._embedded()
-        stores = [embedded] if embedded else [] if self._ros1 else list(known_types(self._name))
+        if embedded := self._embedded():
+            stores = [embedded]
+        else:
+            stores = [] if self._ros1 else list(known_types(self._name))
         for store in stores:
-            store.max_sequence_length = MAX_MESSAGE_BYTES
+            store.max_sequence_length = 2 * MAX_SCAN_BYTES
         return stores
 
+    @cached_property
+    def _ros2_store(self) -> Typestore:
+        store = next(known_types(self._name), None)
+        if store is None:
+            raise InputError(f"{self._name} has no known form in ROS 2; use rosbags-convert")
+        return store
+
     def _embedded(self) -> Typestore | None:
-        text, store = self._topic.definition, get_typestore(Stores.EMPTY)
+        text = self._definition
         if not 0 < len(text) < _MAX_DEFINITION_CHARS:
             return None
+        store = get_typestore(Stores.EMPTY)
         try:
             if _IDL_HEADING.match(text):
                 parts = [get_types_from_idl(part) for part in _IDL_HEADING.split(text)[1:]]
@@ -105,32 +145,26 @@ class Codec:
             return None
         return store
 
-    def _whole(self, data: bytes) -> Any:
-        """Raises InputError if `data` is not a message of the topic's type."""
-        for store in self._stores:
-            try:
-                if self._ros1:
-                    return store.deserialize_ros1(data, self._name)
-                return store.deserialize_cdr(data, self._name)
-            except _MALFORMED:
-                continue
-        if not self._stores:
-            raise InputError(f"the bag does not define {self._name}; record it with Iron or newer")
-        raise InputError(f"a message is not a whole {self._name}; check the publisher's version")
 
-    @cached_property
-    def _ros2_store(self) -> Typestore:
-        store = next(known_types(self._name), None)
-        if store is None:
-            raise InputError(f"{self._name} has no known form in ROS 2; use rosbags-convert")
-        return store
+@lru_cache(maxsize=64)
+def codec_of(kind: TopicType) -> Codec:
+    return Codec(kind)
 
-    def cdr(self, data: bytes) -> bytes:
-        """The message as ROS 2 sends it."""
-        if not self._ros1:
-            return data
-        from rosbags.convert.converter import migrate_message
 
-        old, name, store = self._whole(data), self._name, self._ros2_store
-        new = migrate_message(self._stores[0], store, name, name, self._defaults, old)
-        return bytes(store.serialize_cdr(new, name))
+def _rebuilt(store: Typestore, field: Any, value: Any) -> Any:
+    """A ROS 1 value in its ROS 2 type, field by field. New fields are zero or empty."""
+    node, about = field
+    if node == Nodetype.NAME:
+        fields = store.fielddefs[about][1]
+        values = [_rebuilt(store, kind, getattr(value, name, None)) for name, kind in fields]
+        return store.types[about](*values)
+    if node == Nodetype.BASE:
+        return value if value is not None else "" if about[0] == "string" else 0
+    item, length = about
+    if isinstance(value, np.ndarray):
+        return value
+    if value is None:
+        value = [None] * length if node == Nodetype.ARRAY else []
+    items = [_rebuilt(store, item, each) for each in value]
+    numeric = item[0] == Nodetype.BASE and item[1][0] != "string"
+    return np.array(items, item[1][0]) if numeric else items

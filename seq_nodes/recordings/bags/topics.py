@@ -1,107 +1,153 @@
-"""Which topics of a bag hold skeletons, audio, truth or the nodes' own results."""
+"""Which topics of a bag hold people, scans or audio."""
 
 import itertools
+import re
 from typing import Any
 
+import numpy as np
+
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.recordings.bags.reader import Topics
 from seq_nodes.sources.audio.decoder import AUDIO_TYPES
 from seq_nodes.sources.point_cloud import CLOUD_TYPE, cloud_kind
-from seq_nodes.sources.skeletons.decoder import SKELETON_TYPES
-from seq_nodes.sources.skeletons.joint_layouts import LAYOUTS
+from seq_nodes.sources.scans import SCAN_TYPES
+from seq_nodes.sources.skeletons.decoder import BOXES_TYPE, POSES_TYPE, SKELETON_TYPES
+from seq_nodes.sources.skeletons.driver_messages import azure_joints, yolo_bodies
+from seq_nodes.sources.skeletons.joint_layouts import LAYOUTS, POINTS
+from seq_nodes.sources.skeletons.layout_choice import LayoutChoice
+from seq_nodes.sources.skeletons.sighting import MAX_JOINTS
+from seq_nodes.sources.skeletons.standard_messages import points_of
 
-_TYPES = {"skeletons": SKELETON_TYPES, "audio": AUDIO_TYPES}
+KINDS = {"skeletons": SKELETON_TYPES, "scans": SCAN_TYPES, "audio": AUDIO_TYPES}
+"""The message types of each kind of input."""
+_CONTROL_TYPES = {"mute": "std_msgs/msg/Bool", "context": "std_msgs/msg/String"}
+_OWN_OUTPUT = re.compile(r"/(skeleton_tracker|acoustic_novelty|lidar_skeleton)_node/(?!skeletons$)")
+_ABOUT_PEOPLE = re.compile(r"person|people|human|pedestrian|detect|track|bod(y|ies)|leg")
 _LOOK_AHEAD = 200
+_MIN_PARTICLES = 200
 _MIN_AUDIO_VALUES = 64
-_MUTE = "/acoustic_novelty_node/mute"
-_OWN_MARKERS = ("skeleton_tracker_node/markers", "acoustic_novelty_node/markers")
+_LISTED_TOPICS = 20
 
 
-def candidate_topics(bag: Bag, kind: str) -> list[str]:
-    """The topics that hold `skeletons` or `audio`, judged by their types and first messages."""
-    typed = [name for name in bag.topics if bag.topics[name] in _TYPES[kind] and bag.counts[name]]
-    found = [name for name in typed if _kind_of_topic(bag, name) == kind]
+def candidate_topics(bag: Topics, kind: str) -> list[str]:
+    """The topics with `skeletons`, `scans` or `audio`, by their types and first messages.
+
+    Where no topic has skeletons, those with one point a person stand in.
+    """
+    typed = [name for name in bag.topics if bag.topics[name] in KINDS[kind] and bag.counts[name]]
+    kinds = {name: _kind_of_topic(bag, name) for name in typed if not _OWN_OUTPUT.search(name)}
+    found = {name for name in kinds if kinds[name] == kind}
+    if kind == "skeletons" and not found:
+        found = {name for name in kinds if kinds[name] == "positions"}
+        if found and candidate_topics(bag, "scans"):  # a robot's other poses, such as waypoints
+            found = set(filter(_ABOUT_PEOPLE.search, found))
     # audio_capture publishes the same sound twice.
     twins = {name.removesuffix("_stamped") for name in found if name.endswith("_stamped")}
-    return sorted(set(found) - twins)
+    return sorted(found - twins)
 
 
-def choose_topic(bag: Bag, kind: str, wanted: str = "") -> str:
+def choose_topics(bag: Topics, kind: str, wanted: str = "") -> list[str]:
+    """The topics that the user listed with commas, or else the only candidate."""
+    names = [name.strip() for name in wanted.split(",") if name.strip()]
+    return list(dict.fromkeys(choose_topic(bag, kind, name) for name in names or [""]))
+
+
+def choose_topic(bag: Topics, kind: str, wanted: str = "") -> str:
     """The topic that the user named, or else the only candidate."""
     name = wanted if wanted in bag.topics else "/" + wanted.lstrip("/")
-    if wanted and bag.topics.get(name) in _TYPES[kind] and bag.counts[name]:
+    if wanted and bag.topics.get(name) in KINDS[kind] and bag.counts[name]:
         return name
     candidates = candidate_topics(bag, kind)
     if len(candidates) == 1 and not wanted:
         return candidates[0]
-    if candidates:
-        problem = f"has no {kind} on {wanted}" if wanted else f"has several topics with {kind}"
-        raise InputError(f"{bag.path} {problem}; name one of these topics: {', '.join(candidates)}")
-    raise InputError(f"{bag.path} has no topic with {kind}; record one. It holds {listing(bag)}")
+    if not candidates:
+        raise InputError(f"{bag} has no topic with {kind}; record one. It holds {listing(bag)}")
+    problem = f"has no {kind} on {wanted}" if wanted else f"has several topics with {kind}"
+    which = "one of these" if kind == "audio" else "one of these, or several with commas"
+    raise InputError(f"{bag} {problem}; name {which}: {', '.join(candidates)}")
 
 
-def listing(bag: Bag) -> str:
+def listing(bag: Topics) -> str:
     """A bag's topics, in words."""
     held = [f"{name} ({bag.counts[name]} x {bag.topics[name]})" for name in sorted(bag.topics)]
-    return ", ".join(held[:20]) + ", ..." * (len(held) > 20) or "no topics"
+    more = ["..."] if len(held) > _LISTED_TOPICS else []
+    return ", ".join(held[:_LISTED_TOPICS] + more) or "no topics"
 
 
-def mute_topic(bag: Bag, audio_topic: str) -> str | None:
-    """The mute topic of the detector that listened to `audio_topic`."""
-    mutes = {
-        name.removesuffix(_MUTE): name
+def control_topic(bag: Topics, audio_topic: str, control: str) -> str | None:
+    """The `mute` or `context` topic of the detector that listened to `audio_topic`."""
+    ending = f"/acoustic_novelty_node/{control}"
+    by_namespace = {
+        name.removesuffix(ending): name
         for name, kind in bag.topics.items()
-        if name.endswith(_MUTE) and kind == "std_msgs/msg/Bool"
+        if name.endswith(ending) and kind == _CONTROL_TYPES[control]
     }
-    around = [namespace for namespace in mutes if audio_topic.startswith(f"{namespace}/")]
-    if not around and len(mutes) == 1 and len(candidate_topics(bag, "audio")) == 1:
-        around = list(mutes)
-    return mutes[max(around, key=len)] if around else None
+    around = [namespace for namespace in by_namespace if audio_topic.startswith(f"{namespace}/")]
+    if not around and len(by_namespace) == 1 and len(candidate_topics(bag, "audio")) == 1:
+        around = list(by_namespace)
+    return by_namespace[max(around, key=len)] if around else None
 
 
-def _kind_of_topic(bag: Bag, name: str) -> str | None:
+def _kind_of_topic(bag: Topics, name: str) -> str | None:
     type_name = bag.topics[name]
+    messages = (message for _, _, message in bag.messages([name]))
+    if type_name == CLOUD_TYPE:
+        return _kind_of_clouds(messages)
+    if type_name in SCAN_TYPES:
+        return "scans"
+    if type_name == BOXES_TYPE:
+        return "positions"
+    if type_name == POSES_TYPE:
+        return _kind_of_poses(messages)
     if type_name not in SKELETON_TYPES:
         return "audio"
-    if name.endswith(_OWN_MARKERS):
-        return None
-    if type_name == CLOUD_TYPE:
-        for *_, message in itertools.islice(bag.messages([name]), _LOOK_AHEAD * 100):
-            if message.fields:
-                return cloud_kind(message)
-        return None
     if type_name in AUDIO_TYPES:
-        return _kind_of_floats(bag, name)
-    for *_, message in bag.messages([name]):
-        if (holds := _holds_skeletons(message)) is not None:
-            return "skeletons" if holds else None
-    return None
+        return _kind_of_floats(messages)
+    verdicts = (holds for holds in map(_holds_skeletons, messages) if holds is not None)
+    return "skeletons" if next(verdicts, False) else None
+
+
+def _kind_of_clouds(messages: Any) -> str | None:
+    """An empty cloud of bare points could be of either kind, so the first with points decides."""
+    kind = None
+    for message in messages:
+        kind = cloud_kind(message) if message.fields else kind
+        if len(message.data) or len(message.fields) > 4:
+            break
+    return kind
+
+
+def _kind_of_poses(messages: Any) -> str | None:
+    poses: Any = next((message.poses for message in messages if message.poses), [])
+    if not 0 < len(poses) <= MAX_JOINTS:
+        return None
+    try:
+        layout = LayoutChoice("auto").for_blocks(points_of([pose.position for pose in poses]), True)
+    except InputError:  # many are a localiser's particles; of a few, the decoder says what is wrong
+        return "skeletons" if len(poses) < _MIN_PARTICLES else None
+    return "positions" if layout is POINTS else "skeletons"
 
 
 def _holds_skeletons(message: Any) -> bool | None:
     """None where nobody is in view, which says nothing."""
     if markers := [marker for marker in getattr(message, "markers", ()) if marker.action == 0]:
-        return len(markers) >= 13 and all(m.type == 2 and m.id % 100 < 32 for m in markers)
-    if poses := getattr(message, "poses", ()):
-        return any(len(poses) % layout.size == 0 for layout in LAYOUTS.values())
+        return 13 <= len(azure_joints(markers)) == sum(m.id % 100 < 32 for m in markers)
     if objects := getattr(message, "objects", ()):
         return any(body.skeleton_available for body in objects)
-    found = getattr(message, "detections", ())
-    if any(len(body.keypoints3d.data) for body in found):
-        return True
-    return False if any(not body.bbox3d.frame_id for body in found) else None
-
-
-def _kind_of_floats(bag: Bag, name: str) -> str | None:
-    """Audio comes in long runs within full scale; joints come in threes, and in metres."""
-    filled = (message for *_, message in bag.messages([name]) if len(message.data))
-    messages = list(itertools.islice(filled, _LOOK_AHEAD))
-    sizes = {len(message.data) for message in messages}
-    if not messages:
+    if not getattr(message, "detections", ()):
         return None
+    if yolo_bodies(message):
+        return True
+    return False if any(not body.bbox3d.frame_id for body in message.detections) else None
+
+
+def _kind_of_floats(messages: Any) -> str | None:
+    """Audio comes in long runs within full scale; joints come in threes, and in metres."""
+    filled = list(itertools.islice((m.data for m in messages if len(m.data)), _LOOK_AHEAD))
+    sizes = set(map(len, filled))
+    quiet = sum(bool((np.abs(values) <= 1).all()) for values in filled)
+    if quiet > len(filled) / 2 and max(sizes) >= _MIN_AUDIO_VALUES:
+        return "audio"
     steps = [width * layout.size for layout in LAYOUTS.values() for width in (3, 4)]
     divides = any(sum(size % step == 0 for size in sizes) >= len(sizes) / 2 for step in steps)
-    quiet = sum(bool((abs(message.data) <= 1).all()) for message in messages) > len(messages) / 2
-    if max(sizes) >= _MIN_AUDIO_VALUES and quiet:
-        return "audio"
-    return "skeletons" if divides else None
+    return "skeletons" if filled and divides else None

@@ -1,44 +1,59 @@
 """Writing a standard rosbag2 MCAP bag that survives being killed."""
 
-from collections import Counter
+import itertools
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import yaml
 from mcap.writer import Writer
 
-from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
+from seq_nodes.recordings.bags.folders import METADATA
+from seq_nodes.recordings.bags.metadata import FileSummary, qos_text, write_metadata
 from seq_nodes.recordings.bags.serialization import definition_of
+from seq_nodes.streams import NS
 
-_FOREVER = {"sec": 9223372036, "nsec": 854775807}
-_METADATA_VERSION = 5  # Humble's, which every later distribution reads
+FLUSH_S = 0.5
+MAX_FILE_BYTES = 2**30
 
 
 def check_new(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} exists already; record to a new folder")
+    """Nothing to check: a used folder is left alone."""
+
+
+def free_folder(folder: Path) -> Path:
+    """`folder` if it is new or empty, or else the first such of folder_2, folder_3..."""
+    others = (Path(f"{folder.resolve()}_{number}") for number in itertools.count(2))
+    return next(
+        path
+        for path in itertools.chain([folder], others)
+        if not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    )
 
 
 class BagWriter:
-    """Hands every message to the operating system at once, so a crash loses none."""
+    """Writes indexed chunks of FLUSH_S at most, and starts a new file past `max_file_bytes`.
 
-    def __init__(self, folder: Path) -> None:
-        check_new(folder)
+    Call `flush` that often, or the last chunk waits for the next message.
+    """
+
+    def __init__(self, folder: Path, max_file_bytes: int = MAX_FILE_BYTES) -> None:
         self.folder = folder
-        self._path = folder / f"{folder.resolve().name.lstrip('.')}_0.mcap"
-        self._topics: dict[str, dict[str, str]] = {}
-        self._channels: dict[str, int] = {}
-        self._counts: Counter[str] = Counter()
-        self._span_ns: tuple[int, int] | None = None
+        """Where the bag is, which is beside the folder asked for if that was in use."""
+        self._max_file_bytes = max_file_bytes
+        self._topics: dict[str, tuple[str, bool]] = {}
+        self._definitions: dict[str, str] = {}
+        self._summaries: list[FileSummary] = []
         self._failure = ""
+        self._last_ns = 0
+        self._flushed_at = time.monotonic()
         with self._writing():
-            folder.mkdir(parents=True, exist_ok=True)
-            self._file = open(self._path, "xb")  # noqa: SIM115
-            self._writer = Writer(self._file, use_chunking=False)
-            self._writer.start("ros2", "seq_nodes")
-            self._file.flush()
+            while not self._summaries:
+                self.folder = free_folder(folder)
+                self.folder.mkdir(parents=True, exist_ok=True)
+                with suppress(FileExistsError):  # another recorder took it just now
+                    self._start_file()
 
     def __enter__(self) -> "BagWriter":
         return self
@@ -50,42 +65,67 @@ class BagWriter:
         self, name: str, type_name: str, definition: str | None = None, latched: bool = False
     ) -> None:
         """`definition` is the publisher's own concatenated .msg text, where that is known."""
-        if name in self._topics:
-            if self._topics[name]["type"] != type_name:
-                raise InputError(f"{name} changed its type to {type_name}; start a new recording")
-            return
-        text, qos = definition_of(type_name, definition or ""), _qos(latched)
-        schema = self._writer.register_schema(type_name, "ros2msg" if text else "", text.encode())
-        about = {"offered_qos_profiles": qos}
-        self._channels[name] = self._writer.register_channel(name, "cdr", schema, about)
-        self._topics[name] = {
-            "name": name,
-            "type": type_name,
-            "serialization_format": "cdr",
-        } | about
+        if name not in self._topics:
+            self._topics[name] = (type_name, latched)
+            self._definitions[name] = definition_of(type_name, definition or "")
+            self._register(name)
+        elif self._topics[name][0] != type_name:
+            raise InputError(f"{name} changed its type to {type_name}; start a new recording")
 
     def write(self, topic: str, log_time_ns: int, data: bytes) -> None:
-        """Raises InputError when the disk is full; what was written before stays readable."""
+        """Raises InputError when the disk is full; what was flushed before stays readable."""
+        if log_time_ns < self._last_ns - NS:  # time began again, which no chunk may span
+            self.flush()
+        self._last_ns = log_time_ns
         with self._writing():
+            if self._file.tell() >= self._max_file_bytes and self._summaries[-1].counts:
+                self._finish_file()
+                self._start_file()
             self._writer.add_message(self._channels[topic], log_time_ns, data, log_time_ns)
-            self._file.flush()
-        self._counts[topic] += 1
-        first, last = self._span_ns or (log_time_ns, log_time_ns)
-        self._span_ns = min(first, log_time_ns), max(last, log_time_ns)
+        self._summaries[-1].add(topic, log_time_ns)
+        if time.monotonic() - self._flushed_at >= FLUSH_S:
+            self.flush()
+
+    def flush(self) -> None:
+        """Hand every message so far to the operating system."""
+        self._flushed_at = time.monotonic()
+        with self._writing():
+            self._writer.flush()
 
     def close(self) -> None:
-        """Add the summary and metadata.yaml, unless writing has failed."""
+        """Add the index and metadata.yaml, unless writing has failed."""
         if self._file.closed:
             return
         try:
             if not self._failure:
                 with self._writing():
-                    self._writer.finish()
-                    self._file.flush()
-                    self._write_metadata()
+                    self._finish_file()
+                    write_metadata(self.folder / METADATA, self._topics, self._summaries)
         finally:
             with suppress(OSError):
                 self._file.close()
+
+    def _start_file(self) -> None:
+        name = f"{self.folder.resolve().name.lstrip('.')}_{len(self._summaries)}.mcap"
+        self._file = open(self.folder / name, "xb")  # noqa: SIM115
+        self._summaries.append(FileSummary(name))
+        self._writer = Writer(self._file)
+        self._writer.start("ros2", "seq_nodes")
+        self._file.flush()
+        self._channels: dict[str, int] = {}
+        for topic in self._topics:
+            self._register(topic)
+
+    def _finish_file(self) -> None:
+        self._writer.finish()
+        self._file.close()
+
+    def _register(self, topic: str) -> None:
+        type_name, latched = self._topics[topic]
+        text = self._definitions[topic]
+        schema = self._writer.register_schema(type_name, "ros2msg" if text else "", text.encode())
+        about = {"offered_qos_profiles": qos_text(latched)}
+        self._channels[topic] = self._writer.register_channel(topic, "cdr", schema, about)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -99,45 +139,3 @@ class BagWriter:
                 " Free some space or record elsewhere"
             )
             raise InputError(self._failure) from error
-
-    def _write_metadata(self) -> None:
-        first, last = self._span_ns or (0, 0)
-
-        def extent() -> dict[str, object]:
-            return {
-                "starting_time": {"nanoseconds_since_epoch": first},
-                "duration": {"nanoseconds": last - first},
-                "message_count": self._counts.total(),
-            }
-
-        about = {
-            "version": _METADATA_VERSION,
-            "storage_identifier": "mcap",
-            **extent(),
-            "topics_with_message_count": [
-                {"topic_metadata": topic, "message_count": self._counts[name]}
-                for name, topic in self._topics.items()
-            ],
-            "compression_format": "",
-            "compression_mode": "",
-            "relative_file_paths": [self._path.name],
-            "files": [{"path": self._path.name, **extent()}],
-        }
-        with atomic_write(self.folder / "metadata.yaml") as file:
-            yaml.safe_dump({"rosbag2_bagfile_information": about}, file, sort_keys=False)
-
-
-def _qos(latched: bool) -> str:
-    """A reliable publisher's profile, in the numbers that rmw uses."""
-    profile = {
-        "history": 1,
-        "depth": 1 if latched else 100,
-        "reliability": 1,
-        "durability": 1 if latched else 2,
-        "deadline": dict(_FOREVER),
-        "lifespan": dict(_FOREVER),
-        "liveliness": 1,
-        "liveliness_lease_duration": dict(_FOREVER),
-        "avoid_ros_namespace_conventions": False,
-    }
-    return yaml.safe_dump([profile], sort_keys=False)

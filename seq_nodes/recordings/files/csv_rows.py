@@ -8,13 +8,14 @@ import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 from seq_nodes.errors import InputError
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_WITHIN_LINES = 30
 _MAX_LINE_CHARS = 2**16
+_SAMPLE_BYTES = 2**20
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _UNIT = re.compile(r"(.+?)(?:\s*[(\[]\s*(\w+)\s*[)\]]|[\s_](m?s|secs?|seconds|[cm]?m|[nu]s))")
 _SCALES = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "cm": 1e-2, "mm": 1e-3, "min": 60.0} | dict.fromkeys(
     ("", "s", "sec", "secs", "seconds", "m", "metres", "meters"), 1.0
@@ -25,25 +26,25 @@ _THOUSANDS = re.compile(r"[+-]?\d{1,3}([,. '])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
-def open_text(path: Path) -> TextIO:
+def lines_of(path: Path) -> Iterator[str]:
+    """A text file's lines, in whichever of the usual encodings it has."""
     from charset_normalizer import from_bytes
 
     try:
-        with open(path, "rb") as file:
-            start = file.read(2**16)
+        with open(path, "rb") as raw:
+            start = raw.read(_SAMPLE_BYTES)
+        if len(start) == _SAMPLE_BYTES:
+            start = start[: start.rfind(b"\n")]
+        guess = from_bytes(start, cp_isolation=_ENCODINGS, threshold=1).best()
+        if guess is None:
+            raise InputError(f"{path} is not a text table; save it as CSV in UTF-8")
+        with open(path, encoding=guess.encoding, errors="replace", newline="") as file:
+            while line := file.readline(_MAX_LINE_CHARS):
+                if len(line) == _MAX_LINE_CHARS or "\0" in line:
+                    raise InputError(f"{path} is not a text table; save it as CSV")
+                yield line
     except OSError as error:
         raise InputError(f"{path} cannot be read ({error.strerror}); check the path") from error
-    whole_lines = start[: start.rfind(b"\n") // 2 * 2] if len(start) == 2**16 else start
-    guess = from_bytes(whole_lines, cp_isolation=["utf_8", "utf_16"], threshold=1).best()
-    encoding = guess.encoding.replace("utf_8", "utf-8-sig") if guess else "cp1252"
-    return open(path, encoding=encoding, errors="replace", newline="")
-
-
-def lines_of(file: TextIO, path: Path) -> Iterator[str]:
-    while line := file.readline(_MAX_LINE_CHARS):
-        if len(line) == _MAX_LINE_CHARS or "\0" in line:
-            raise InputError(f"{path} is not a text table; save it as CSV")
-        yield line
 
 
 @dataclass
@@ -53,7 +54,8 @@ class Row:
     path: Path
     line: int
     cells: dict[str, str]
-    scales: Mapping[str, float]
+    units: Mapping[str, float]
+    """Seconds or metres for each unit of the columns whose headings state one."""
     decimal_comma: bool
 
     def number(self, column: str) -> float:
@@ -66,9 +68,10 @@ class Row:
     def number_or_nan(self, column: str) -> float:
         text = self.cells[column]
         try:
-            return float(text) * self.scales[column]
+            value = float(text)
         except ValueError:
-            return self._spelled_otherwise(column, text) * self.scales[column]
+            value = self._spelled_otherwise(column, text)
+        return value * self.units.get(column, 1.0)
 
     def _spelled_otherwise(self, column: str, text: str) -> float:
         if text.lower() in _MISSING:
@@ -91,8 +94,17 @@ class Row:
 
 
 def has_columns(path: Path, required: Mapping[str, Sequence[str]]) -> bool:
-    with open_text(path) as file:
-        return _find_header(lines_of(file, path), required, required) is not None
+    return _find_header(lines_of(path), required, required) is not None
+
+
+def identity(text: str, numbers: dict[str, int]) -> int:
+    """A person's own number, or for a name one beyond those that people write."""
+    digits = text.replace(",", ".").removesuffix(".0").removesuffix(".00")
+    if digits.isdecimal() and len(digits) < 10:
+        return int(digits)
+    if digits == "-1":  # how detectors say that they do not know
+        return -1
+    return numbers.setdefault(text.casefold(), 10**9 + len(numbers)) if text else 0
 
 
 def read_rows(
@@ -100,32 +112,32 @@ def read_rows(
 ) -> Iterator[Row]:
     """The rows under the header. Each column is given with its other accepted names."""
     columns = {**required, **optional}
-    with open_text(path) as file:
-        lines = lines_of(file, path)
-        found = _find_header(lines, required, columns)
-        if found is None:
-            raise InputError(
-                f"{path} has no header row with the columns {', '.join(required)}; add one"
-            )
-        skipped, separator, header = found
-        places, scales = _places(path, header, columns)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
-        blank, needed = dict.fromkeys(columns, ""), max(places[name] for name in required) + 1
-        try:
-            for cells in reader:
-                if not "".join(cells).strip() or _is_comment(cells) or cells == header:
-                    continue
-                named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
-                row = Row(path, skipped + reader.line_num, blank | named, scales, separator != ",")
-                if "".join(cells[len(header) :]).strip() or 1 < len(cells) < needed:
-                    raise row.error(
-                        f"there are {len(cells)} cells under {len(header)} headings; mend the row"
-                    )
-                yield row
-        except csv.Error as error:
-            raise InputError(
-                f"{path}, line {skipped + reader.line_num}: {error}; mend the row"
-            ) from error
+    lines = lines_of(path)
+    found = _find_header(lines, required, columns)
+    if found is None:
+        raise InputError(
+            f"{path} has no header row with the columns {', '.join(required)}; add one"
+        )
+    skipped, separator, header = found
+    places, units = _places(path, header, columns)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=False)
+    blank = dict.fromkeys(columns, "")
+    needed = max(places[name] for name in required) + 1
+    try:
+        for cells in reader:
+            if not "".join(cells).strip() or _is_comment(cells) or cells == header:
+                continue
+            named = {name: cells[at].strip() for name, at in places.items() if at < len(cells)}
+            row = Row(path, skipped + reader.line_num, blank | named, units, separator != ",")
+            if "".join(cells[len(header) :]).strip() or 1 < len(cells) < needed:
+                raise row.error(
+                    f"there are {len(cells)} cells under {len(header)} headings; mend the row"
+                )
+            yield row
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {skipped + reader.line_num}: {error}; mend the row"
+        ) from error
 
 
 def _is_comment(cells: list[str]) -> bool:
@@ -161,7 +173,8 @@ def _places(
 ) -> tuple[dict[str, int], dict[str, float]]:
     headings = [_heading(cell) for cell in header]
     names = [name for name, _ in headings]
-    places, scales = {}, dict.fromkeys(columns, 1.0)
+    places = {}
+    units = {}
     for column, others in columns.items():
         if name := next((name for name in (column, *others) if name in names), ""):
             places[column] = names.index(name)
@@ -171,5 +184,6 @@ def _places(
                     f"{path}: the column {header[places[column]]!r} is repeated or in an unknown"
                     " unit; keep one, in seconds or metres"
                 )
-            scales[column] = _SCALES[unit]
-    return places, scales
+            if unit or name == "seconds":
+                units[column] = _SCALES[unit]
+    return places, units

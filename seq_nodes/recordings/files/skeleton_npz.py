@@ -1,101 +1,166 @@
-"""Skeleton .npz files, a frame at a time."""
+"""Skeleton .npz files."""
 
-import math
+import tempfile
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.files.tables import MAX_SECONDS, stamp_ns_of
-from seq_nodes.sources.skeletons.joint_layouts import NATIVE, Layout, LayoutChoice, joint_index
-from seq_nodes.sources.skeletons.messages import Sighting, from_blocks
-from seq_nodes.streams import MAX_PEOPLE, Array
+from seq_nodes.recordings.drops import Note
+from seq_nodes.recordings.files.times import seconds_per_unit, stamp_ns_of
+from seq_nodes.sources.settings import SkeletonInput
+from seq_nodes.sources.skeletons.joint_layouts import NATIVE, Layout, joint_index
+from seq_nodes.sources.skeletons.layout_choice import LayoutChoice, spread_over
+from seq_nodes.sources.skeletons.sighting import Sighting
+from seq_nodes.streams import JOINT_NAMES, NS, Array, Skeletons
 
-_MAX_WHOLE_BYTES = 2**29
-_BLOCK_ROWS = 2**14
+MAX_BYTES = 2**31
+_KEYS = ("t", "joints", "joint_names", "confidence")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
-    SyntaxError, TypeError, ValueError,
+    SyntaxError, TypeError, ValueError, MemoryError,
 )  # fmt: skip
 
 
-def npz_sightings(path: Path, layout_name: str) -> Iterator[Sighting]:
+def holds_joints(path: Path) -> bool:
+    """False for a whole .npz file of something else, such as a model."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if not {"t.npy", "joints.npy"} <= set(archive.namelist()):
-                raise InputError("it lacks the arrays t and joints; save both with numpy.savez")
-            with archive.open("t.npy") as member:
-                times = _whole(member, *_header(member))
-            with archive.open("joints.npy") as member:
-                yield from _npz_frames(member, times, layout_name, _named_picks(archive))
+            return "joints.npy" in archive.namelist()
+    except _DAMAGE:
+        return True  # so that reading it reports the damage
+
+
+def npz_sightings(path: Path, settings: SkeletonInput, note: Note) -> Iterator[Sighting]:
+    try:
+        yield from _sightings(path, _load(path), settings, note)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _load(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sizes = {
+                item.filename.removesuffix(".npy"): item.file_size for item in archive.filelist
+            }
+        if "t" not in sizes or "joints" not in sizes:
+            raise InputError("it lacks the arrays t and joints; save both with numpy.savez")
+        keys = [key for key in _KEYS if key in sizes]
+        if sum(sizes[key] for key in keys) > MAX_BYTES:
+            raise InputError(f"its arrays are over the limit of {MAX_BYTES >> 30} GB; split it")
+        with np.load(path, allow_pickle=False) as arrays:
+            return {key: arrays[key] for key in keys}
+    except InputError:
+        raise
     except _DAMAGE as error:
-        raise InputError(f"{path} is cut off or no .npz file; copy or save it again") from error
-
-
-def _header(member: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    first = np.lib.format.read_magic(member) == (1, 0)
-    read = np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
-    return read(member)
-
-
-def _whole(member: IO[bytes], shape: tuple[int, ...], by_column: bool, dtype: np.dtype) -> Array:
-    size = math.prod(shape) * dtype.itemsize
-    if dtype.hasobject or not 0 <= size <= _MAX_WHOLE_BYTES:
-        raise InputError("an array is pickled or too large; save plain numbers in C order")
-    return np.frombuffer(member.read(size), dtype).reshape(shape, order="F" if by_column else "C")
-
-
-def _named_picks(archive: zipfile.ZipFile) -> Layout | None:
-    """The layout that the file's own joint_names give, if they name all of our joints."""
-    if "joint_names.npy" not in archive.namelist():
-        return None
-    with archive.open("joint_names.npy") as member:
-        shape, by_column, dtype = _header(member)
-        if dtype.kind not in "US" or math.prod(shape) > 1000:
-            return None
-        ours = [
-            joint_index(name) for name in _whole(member, shape, by_column, dtype).astype(str).flat
-        ]
-    picks = tuple(ours.index(joint) for joint in NATIVE.picks if joint in ours)
-    return Layout(len(ours), picks) if len(picks) == NATIVE.size else None
-
-
-def _npz_frames(
-    member: IO[bytes], times: Array, layout_name: str, named: Layout | None
-) -> Iterator[Sighting]:
-    shape, by_column, dtype = _header(member)
-    if len(shape) in (3, 4) and shape[-1] == 2:
-        raise InputError("joints have no z, so they are probably pixels; save x, y, z in metres")
-    if len(shape) not in (3, 4) or shape[-1] != 3 or times.shape != shape[:1]:
         raise InputError(
-            f"t is {list(times.shape)} and joints is {list(shape)};"
+            "it is cut off, pickled or no .npz file; save plain numbers with numpy.savez"
+        ) from error
+
+
+def _sightings(
+    path: Path, arrays: dict[str, Array], settings: SkeletonInput, note: Note
+) -> Iterator[Sighting]:
+    times = arrays["t"]
+    joints = arrays["joints"]
+    _check_arrays(times, joints)
+    if joints.ndim == 3:
+        joints = joints[:, None]
+    confidence = arrays.get("confidence")
+    if confidence is not None:
+        if confidence.size * 3 != joints.size or confidence.dtype.kind not in "fiub":
+            raise InputError("confidence must have a number for each joint; correct or remove it")
+        confidence = confidence.reshape(joints.shape[:3])
+
+    present = np.array([np.isfinite(frame).any(axis=(1, 2)) for frame in joints], bool)
+    present = present.reshape(joints.shape[:2])
+    layout = _named_layout(arrays.get("joint_names"), joints.shape[2])
+    if layout is None:
+        frames, slots = np.nonzero(present)
+        sample = spread_over(len(frames))
+        bodies = joints[frames[sample], slots[sample]].astype(float)
+        layouts = LayoutChoice(settings.joint_layout)
+        layout = layouts.for_skeletons(bodies)
+        if layouts.warning:
+            note(f"{path}: {layouts.warning}")
+
+    times = times.astype(float)
+    steps = np.abs(np.diff(times))
+    step = float(np.median(steps)) if len(steps) else 0.0
+    times = times * seconds_per_unit(path, float(np.abs(times).max(initial=0)), step, note)
+    for frame, seconds in enumerate(times.tolist()):
+        ours = np.ix_(present[frame], layout.picks)
+        rated = None if confidence is None else confidence[frame][ours].astype(np.float32)
+        with np.errstate(over="ignore"):
+            people = joints[frame][ours].astype(np.float32)
+        yield Sighting(people, None, stamp_ns_of(seconds), confidence=rated)
+
+
+def _check_arrays(times: Array, joints: Array) -> None:
+    if joints.ndim in (3, 4) and joints.shape[-1] == 2:
+        raise InputError("joints have no z, so they are probably pixels; save x, y, z in metres")
+    if joints.ndim not in (3, 4) or joints.shape[-1] != 3 or times.shape != joints.shape[:1]:
+        raise InputError(
+            f"t is {list(times.shape)} and joints is {list(joints.shape)};"
             " they must be [frame] and [frame, 13, 3] or [frame, slot, 13, 3]"
         )
-    numbers = dtype.kind in "fiu" and times.dtype.kind in "fiu"
-    if not (numbers and (abs(times.astype(float)) < MAX_SECONDS).all()):
+    numbers = joints.dtype.kind in "fiu" and times.dtype.kind in "fiu"
+    if not (numbers and np.isfinite(times).all()):
         raise InputError("t and joints must be numbers, with t finite and in seconds")
-    if len(shape) == 4 and shape[1] > 10 * MAX_PEOPLE:
-        raise InputError(f"{shape[1]} slots are over the limit of {10 * MAX_PEOPLE}; reuse slots")
-    fits = named is not None and named.size == shape[-2]
-    layout = named if named and fits else LayoutChoice(layout_name).for_skeleton(shape[-2])
-    whole = _whole(member, shape, by_column, dtype) if by_column else None
-    step = max(_BLOCK_ROWS // max(math.prod(shape[1:-1]), 1), 1)
-    for start in range(0, len(times), step):
-        stamps = times[start : start + step].tolist()
-        if whole is None:
-            block = _whole(member, (len(stamps), *shape[1:]), False, dtype)
-        else:
-            block = whole[start : start + step]
-        with np.errstate(all="ignore"):
-            people = from_blocks(block.astype(np.float32).reshape(-1, 3), layout)
-        people = people.reshape(len(stamps), math.prod(shape[1:-2]), 13, 3)
-        present = (~np.isnan(people)).sum(axis=(2, 3)) > 0
-        for seconds, joints, here in zip(stamps, people, present, strict=True):
-            yield Sighting(joints[here], None, stamp_ns_of(seconds))
+
+
+def _named_layout(names: Array | None, size: int) -> Layout | None:
+    """The layout that the file's own joint_names give, if they name all of our joints."""
+    if names is None or names.dtype.kind not in "US" or names.size != size:
+        return None
+    ours = [joint_index(name) for name in names.astype(str).flat]
+    picks = tuple(ours.index(joint) for joint in NATIVE.picks if joint in ours)
+    return Layout(size, picks) if len(picks) == NATIVE.size else None
+
+
+@contextmanager
+def skeleton_writer(path: Path) -> Iterator[Callable[[Skeletons], None]]:
+    """A function that appends a frame. The file appears only once the block has succeeded.
+
+    Frames wait in a temporary file, because the number of slots is known only at the end.
+    """
+    times: list[float] = []
+    counts: list[int] = []
+    with atomic_write(path, "wb") as file, tempfile.TemporaryFile() as spool:
+
+        def write(seen: Skeletons) -> None:
+            rated = np.ones(seen.joints.shape[:2]) if seen.confidence is None else seen.confidence
+            spool.write(np.dstack([seen.joints, rated]).astype("<f4").tobytes())
+            times.append(seen.stamp_ns / NS)
+            counts.append(len(seen.joints))
+
+        yield write
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for key, values in (("t", times), ("joint_names", JOINT_NAMES)):
+                with archive.open(f"{key}.npy", "w") as member:
+                    np.lib.format.write_array(member, np.array(values))
+            for key, axes in (("joints", slice(3)), ("confidence", 3)):
+                with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                    _copy_padded(spool, member, counts, axes)
+
+
+def _copy_padded(spool: IO[bytes], member: IO[bytes], counts: list[int], axes: slice | int) -> None:
+    """Write some `axes` of the spooled frames as one array, with NaN in the empty slots."""
+    frame = np.empty((max([1, *counts]), NATIVE.size, 4), "<f4")
+    shape = (len(counts), *frame[..., axes].shape)
+    header = {"descr": "<f4", "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(member, header)
+    spool.seek(0)
+    for count in counts:
+        people = frame[:count]
+        people[:] = np.frombuffer(spool.read(people.nbytes), "<f4").reshape(people.shape)
+        frame[count:] = np.nan
+        member.write(frame[..., axes].tobytes())

@@ -1,15 +1,18 @@
 """The one decoder for audio, live and recorded: any source in, one float channel out."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.settings import Settings, setting
 from seq_nodes.sources.audio import mp3
+from seq_nodes.sources.audio.messages import Chunk, chunk_of
 from seq_nodes.sources.audio.pcm import SAMPLE_FORMATS, Format, mono, unpack, width_of
-from seq_nodes.sources.point_cloud import CLOUD_TYPE, audio_fields, check_size, read_cloud, stamp_of
+from seq_nodes.sources.audio.rate import SPEECH_RATE_HZ, counted_rate_hz
+from seq_nodes.sources.audio.source_check import SourceCheck
+from seq_nodes.sources.point_cloud import CLOUD_TYPE, check_size
 from seq_nodes.streams import MAX_CHANNELS, MAX_MESSAGE_BYTES, MAX_RATE_HZ, NS, Array, Sound
 
 AUDIO_TYPES = (
@@ -22,12 +25,10 @@ AUDIO_TYPES = (
 )
 AUDIO_INFO_TYPE = "audio_common_msgs/msg/AudioInfo"
 
-_PORTAUDIO_FIELDS = {1: "float32", 2: "int32", 8: "int16", 16: "int8", 32: "uint8"}
-_USUAL_RATES_HZ = (8000, 11025, 16000, 22050, 24000, 32000, 44100, 48000, 88200, 96000, 192000)
-_SPEECH_RATE_HZ = 16000
 _INFO_WAIT_NS = 6 * NS  # audio_capture repeats its AudioInfo every 5 s
 _COUNT_WAIT_NS = 2 * NS
-_HOLD_NS, _HOLD_MESSAGES = 8 * NS, 4000
+_HOLD_NS = 8 * NS
+_HOLD_MESSAGES = 4000
 _RESTART_NS = NS // 2
 
 
@@ -47,16 +48,6 @@ class AudioInput(Settings):
     channel: int = setting(
         -1, "Channel to listen to, from 0; -1 averages all", -1, MAX_CHANNELS - 1
     )
-
-
-class _Piece(NamedTuple):
-    """A message's interleaved values, or its bytes if `raw`; zeros where it does not say."""
-
-    values: Array
-    stamp_ns: int = 0
-    rate_hz: int = 0
-    channels: int = 0
-    raw: bool = False
 
 
 def info_topic(audio_topic: str, topics: dict[str, str]) -> str | None:
@@ -80,180 +71,147 @@ class AudioDecoder:
         self._mp3: mp3.Mp3Stream | None = None
         self._refusal = ""
         self._described = False  # since the last audio message
-        self._held: list[tuple[int, _Piece]] = []
-        self._last = (0, 0)  # arrival and size
+        self._held: list[tuple[int, Chunk]] = []  # each with its arrival
+        self._last_arrival_ns = 0
+        self._last_bytes = 0
+        self._sources = SourceCheck()
 
     def describe(self, info: Any) -> None:
         """Take in an AudioInfo. One that cannot be followed makes `decode` raise."""
         coding = getattr(info, "coding_format", None)
         if coding is None:
             return
-        self._format, self._refusal, self._described = None, "", True
+        stream = self._mp3
+        self._forget_format()
+        self._described = True
         if coding.lower() in ("wave", "wav", "pcm", "raw", ""):
+            name = info.sample_format.upper().replace("_", "") or self.settings.sample_format
             try:
-                name = info.sample_format.upper().replace("_", "") or self.settings.sample_format
-                self._format, self._mp3 = Format(info.sample_rate, info.channels, name), None
+                self._format = Format(info.sample_rate, info.channels, name)
             except InputError as error:
                 self._refusal = str(error)
         elif coding.lower() == "mp3":
-            self._mp3 = self._mp3 or mp3.Mp3Stream()
+            self._mp3 = stream or mp3.Mp3Stream()
         else:
             self._refusal = f"audio coded as {coding!r} cannot be read; capture with format:=wave"
 
     def decode(self, message: Any, arrival_ns: int) -> Sound:
         """The Sound may be empty. Raises InputError for a message that must be dropped."""
         try:
-            piece = _piece_of(message)
+            chunk = chunk_of(message)
         except (AttributeError, TypeError) as error:
             raise InputError(f"this is no audio message ({error}); check the topic") from error
-        check_size(piece.values.nbytes)
-        if piece.rate_hz or not piece.values.size:
-            stated = Format(piece.rate_hz or _SPEECH_RATE_HZ, piece.channels or 1)
-            samples = mono(
-                piece.values, stated.channels, self.settings.channel if piece.rate_hz else -1
-            )
-            return _sound(samples, stated.rate_hz, piece.stamp_ns, arrival_ns)
-        self._notice_restart(piece, arrival_ns)
-        if self._refusal:
-            raise InputError(self._refusal)
-        self._held.append((arrival_ns, piece))
-        if not (self._format or self._mp3):
-            self._identify(final=False)
-        return self._release(arrival_ns)
+        check_size(chunk.values.nbytes)
+        if not chunk.values.size:
+            return _nothing(arrival_ns)
+        if chunk.rate_hz:
+            samples = mono(chunk.values, chunk.channels, self.settings.channel)
+            sound = _sound(samples, chunk.rate_hz, chunk.stamp_ns, arrival_ns)
+        else:
+            sound = self._decode_unstated(chunk, arrival_ns)
+        if len(sound.samples):
+            frame_id = message.header.frame_id if hasattr(message, "header") else ""
+            self._sources.check(sound, (frame_id, chunk.rate_hz, chunk.channels), arrival_ns)
+        return sound
 
     def finish(self) -> Sound:
         """What is still held at the end of a recording, if its format can be told by now."""
         if self._held and not (self._format or self._mp3):
             self._identify(final=True)
-        return self._release(self._last[0])
+        return self._release(self._last_arrival_ns)
 
-    def _notice_restart(self, piece: _Piece, arrival_ns: int) -> None:
-        """Forget the format when the stream shows that its publisher has changed."""
-        paused = abs(arrival_ns - self._last[0]) > _RESTART_NS
+    def _decode_unstated(self, chunk: Chunk, arrival_ns: int) -> Sound:
+        if self._has_restarted(chunk, arrival_ns) and not self._described:
+            self._forget_format()
+        self._last_arrival_ns = arrival_ns
+        self._last_bytes = chunk.values.nbytes
+        self._described = False
+        if self._refusal:
+            raise InputError(self._refusal)
+        if self._held:
+            _, previous = self._held[-1]
+            if (previous.channels, previous.raw) != (chunk.channels, chunk.raw):
+                self._held.clear()
+        self._held.append((arrival_ns, chunk))
+        if not (self._format or self._mp3):
+            self._identify(final=False)
+        return self._release(arrival_ns)
+
+    def _forget_format(self) -> None:
+        self._format = None
+        self._mp3 = None
+        self._refusal = ""
+
+    def _has_restarted(self, chunk: Chunk, arrival_ns: int) -> bool:
+        """Whether the stream shows that its publisher has changed."""
         if self._mp3:
-            changed = self._mp3.junk_bytes > 4 * mp3.MAX_FRAME_BYTES
-        else:
-            changed = paused and piece.values.nbytes != self._last[1] and not self._held
-            changed |= bool(self._format and piece.raw and mp3.is_whole_frames(piece.values))
-        if changed and not self._described:
-            self._format, self._mp3, self._refusal = None, None, ""
-        if self._held and self._held[-1][1][2:] != piece[2:]:
-            self._held.clear()
-        self._last, self._described = (arrival_ns, piece.values.nbytes), False
+            return self._mp3.junk_bytes > 4 * mp3.MAX_FRAME_BYTES
+        if self._format and chunk.raw and mp3.is_whole_frames(chunk.values):
+            return True
+        paused = abs(arrival_ns - self._last_arrival_ns) > _RESTART_NS
+        return paused and chunk.values.nbytes != self._last_bytes and not self._held
+
+    @property
+    def _held_ns(self) -> int:
+        return abs(self._held[-1][0] - self._held[0][0])
 
     def _identify(self, final: bool) -> None:
-        held, settings = self._held, self.settings
-        piece = held[-1][1]
-        while len(held) > _HOLD_MESSAGES or (
-            len(held) > 3 and abs(held[-1][0] - held[0][0]) > _HOLD_NS
-        ):
+        """Set the format from the held audio, unless it is too early to tell."""
+        held = self._held
+        while len(held) > _HOLD_MESSAGES or (len(held) > 3 and self._held_ns > _HOLD_NS):
             del held[0]
-        if piece.raw and len(held) <= 64:
-            coded = mp3.is_mp3(b"".join(p.values.tobytes() for _, p in held)[: 2**17])
+        _, chunk = held[-1]
+        held_bytes = sum(each.values.nbytes for _, each in held)
+        if chunk.raw and held_bytes - chunk.values.nbytes < mp3.MAX_TAG_BYTES:
+            data = b"".join(each.values.tobytes() for _, each in held)
+            coded = mp3.is_mp3(data)
             if coded:
                 self._mp3 = mp3.Mp3Stream()
             if coded or (coded is None and not final):
                 return
-        channels, rate_hz = piece.channels or settings.channels, settings.sample_rate_hz
+        channels = chunk.channels or self.settings.channels
+        rate_hz = self.settings.sample_rate_hz
         if not rate_hz:
-            waited = abs(held[-1][0] - held[0][0]) >= (
-                _INFO_WAIT_NS if piece.raw else _COUNT_WAIT_NS
-            )
-            full = sum(p.values.nbytes for _, p in held) > MAX_MESSAGE_BYTES
-            if not (waited or final or full or len(held) >= _HOLD_MESSAGES):
+            waited = self._held_ns >= (_INFO_WAIT_NS if chunk.raw else _COUNT_WAIT_NS)
+            full = held_bytes > MAX_MESSAGE_BYTES or len(held) >= _HOLD_MESSAGES
+            if not (waited or final or full):
                 return
-            width = width_of(settings.sample_format) if piece.raw else 1
-            per_second = _values_per_second(held) / width
-            del held[: len(held) // 2 * full]
-            rate_hz = _rate_from_count(per_second, channels)
-        self._format = Format(rate_hz, channels or 1, settings.sample_format)
+            width = width_of(self.settings.sample_format) if chunk.raw else 1
+            times_ns = [each.stamp_ns or arrival_ns for arrival_ns, each in held]
+            counts = [each.values.size / width for _, each in held]
+            try:
+                rate_hz = counted_rate_hz(times_ns, counts, channels)
+            except InputError:
+                if full:
+                    del held[: len(held) // 2]
+                raise
+        self._format = Format(rate_hz, channels or 1, self.settings.sample_format)
 
     def _release(self, arrival_ns: int) -> Sound:
-        held, known = self._held, self._format
-        if not held or not (known or self._mp3):
-            return Sound(np.empty(0, np.float32), _SPEECH_RATE_HZ, arrival_ns, stamped=False)
-        self._held, first = [], held[0][1]
-        values = first.values if len(held) == 1 else np.concatenate([p.values for _, p in held])
-        if known:
-            values = unpack(values, known.sample_format) if first.raw else values
-            channels, rate_hz = first.channels or known.channels, known.rate_hz
+        """All the held audio, if its format is known."""
+        if not self._held or not (self._format or self._mp3):
+            return _nothing(arrival_ns)
+        _, first = self._held[0]
+        values = np.concatenate([chunk.values for _, chunk in self._held])
+        self._held = []
+        if self._format:
+            values = unpack(values, self._format.sample_format) if first.raw else values
+            channels = first.channels or self._format.channels
+            rate_hz = self._format.rate_hz
         elif self._mp3:
             values, rate_hz = self._mp3.decode(values.tobytes())
-            if not len(values):
-                return self._release(arrival_ns)
             channels = values.shape[1]
+        if not len(values):
+            return _nothing(arrival_ns)
         samples = mono(values, channels, self.settings.channel)
         return _sound(samples, rate_hz, first.stamp_ns, arrival_ns)
+
+
+def _nothing(arrival_ns: int) -> Sound:
+    return Sound(np.empty(0, np.float32), SPEECH_RATE_HZ, arrival_ns, stamped=False)
 
 
 def _sound(samples: Array, rate_hz: int, stamp_ns: int, arrival_ns: int) -> Sound:
     if stamp_ns:
         return Sound(samples, rate_hz, stamp_ns)
     return Sound(samples, rate_hz, arrival_ns - len(samples) * NS // rate_hz, stamped=False)
-
-
-def _values_per_second(held: list[tuple[int, _Piece]]) -> float:
-    """The median over spans of half the messages, which a burst or a stall does not move."""
-    times = np.array([(piece.stamp_ns or arrival) - held[0][0] for arrival, piece in held], float)
-    counts = np.cumsum([piece.values.size for _, piece in held])
-    half = len(held) // 2
-    if not half:
-        return 0.0
-    spans = np.maximum(times[half:] - times[:-half], 1)
-    return float(np.median((counts[half:] - counts[:-half]) * NS / spans))
-
-
-def _rate_from_count(per_second: float, channels: int) -> int:
-    """Without the number of channels, only 16 kHz mono is beyond reasonable doubt."""
-    for rate_hz in _USUAL_RATES_HZ if channels else (_SPEECH_RATE_HZ,):
-        tolerance = 0.1 if rate_hz == _SPEECH_RATE_HZ else 0.03
-        if abs(per_second / (channels or 1) / rate_hz - 1) < tolerance:
-            return rate_hz
-    raise InputError(
-        f"the audio does not state its format and brings about {per_second:.0f} samples a second;"
-        " set sample_rate_hz and channels"
-    )
-
-
-def _piece_of(message: Any) -> _Piece:
-    """Choose the reader by the fields present: two packages share the name audio_common_msgs."""
-    if hasattr(message, "point_step"):
-        return _cloud(message)
-    if hasattr(message, "layout"):
-        sizes = [dimension.size for dimension in message.layout.dim]
-        values = np.asarray(message.data)[message.layout.data_offset :]
-        if len(sizes) != 2 or not values.size:
-            return _Piece(values)
-        # ros2_whisper's first size is sometimes the total, so only the channel count is used.
-        planar = "chan" in message.layout.dim[0].label.lower() or sizes[0] < sizes[1] > MAX_CHANNELS
-        channels = sizes[0] if planar else sizes[1]
-        if not channels or values.size % channels:
-            raise InputError(f"{values.size} samples do not fill the array's layout; it is cut off")
-        return _Piece(values.reshape(channels, -1).T.ravel() if planar else values, 0, 0, channels)
-    stamp_ns = stamp_of(message.header) if hasattr(message, "header") else 0
-    audio = getattr(message, "audio", message)
-    if not hasattr(audio, "info"):
-        return _Piece(np.frombuffer(audio.data, np.uint8), stamp_ns, raw=True)
-    info = audio.info
-    if info.format not in _PORTAUDIO_FIELDS:
-        raise InputError(
-            f"PortAudio format {info.format} is unknown; capture with format 8 (int16)"
-        )
-    kind = _PORTAUDIO_FIELDS[info.format]
-    Format(info.rate, info.channels)
-    values = np.asarray(getattr(audio.audio_data, f"{kind}_data"), kind)
-    return _Piece(values, stamp_ns, info.rate, info.channels)
-
-
-def _cloud(message: Any) -> _Piece:
-    cloud = read_cloud(message)
-    names, rate_hz = audio_fields(cloud.dtype.names or ())
-    columns = [cloud[name] for name in names]
-    if not columns or any(column.dtype != columns[0].dtype for column in columns[1:]):
-        raise InputError(
-            "an audio cloud needs fields of one type, named like channel_0_at_16000_hz;"
-            " check the topic"
-        )
-    stated = Format(rate_hz, len(columns))
-    values = columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
-    return _Piece(values, stamp_of(message.header), stated.rate_hz, stated.channels)

@@ -42,7 +42,8 @@ def width_of(sample_format: str) -> int:
 
 def unpack(data: Array, sample_format: str) -> Array:
     """The numbers in uint8 `data`."""
-    code, width = SAMPLE_FORMATS[sample_format], width_of(sample_format)
+    code = SAMPLE_FORMATS[sample_format]
+    width = width_of(sample_format)
     if len(data) % width:
         raise InputError(
             f"{len(data)} bytes are no whole {sample_format} samples; check sample_format"
@@ -67,7 +68,8 @@ def mono(values: Array, channels: int, channel: int) -> Array:
     frames = values.reshape(-1, channels)
     kind = values.dtype.kind
     if channels > 1 and channel >= 0:
-        frames, channels = frames[:, channel : channel + 1], 1
+        frames = frames[:, channel : channel + 1]
+        channels = 1
     if kind == "f" and not np.abs(frames).max(initial=0) < _MAX_FLOAT:
         raise InputError("samples are NaN, infinite or far beyond 1; scale floats to -1..1")
     samples: Array = frames.astype(np.float32)

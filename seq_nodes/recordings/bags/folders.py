@@ -1,0 +1,67 @@
+"""Which files make up a bag. They are trusted over its metadata.yaml."""
+
+import glob
+import re
+from pathlib import Path
+
+from seq_nodes.errors import InputError
+
+METADATA = "metadata.yaml"
+_STORAGE_NAME = re.compile(r"[^.].*\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
+_PART_ENDING = re.compile(r"(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active|-\w+)?$", re.IGNORECASE)
+
+
+def is_bag(path: Path) -> bool:
+    """Whether `path` is a bag's folder or one of its files, and no folder of several recordings."""
+    if not path.is_dir():
+        return path.name == METADATA or bool(_STORAGE_NAME.fullmatch(path.name))
+    if (path / METADATA).is_file():
+        return True
+    stems = {_stem(file.name) for file in _storage_files(path)}
+    alone = all(_PART_ENDING.search(file.name) for file in path.glob("[!.]*"))
+    return len(stems) == 1 and (alone or any(path.glob(f"{glob.escape(path.name)}_0.*")))
+
+
+def contents(path: Path) -> tuple[list[Path], int]:
+    """A bag's storage files in order, and the number of messages that its metadata promises."""
+    if not path.exists():
+        raise InputError(f"there is no bag at {path}; check the path")
+    if not path.is_dir():
+        return [path], 0
+    files = _storage_files(path)
+    listed, promised = _metadata(path / METADATA)
+    if not files:
+        raise InputError(f"{path} has no .mcap, .db3 or .bag file; name a bag's own folder")
+    present = {file.name.removesuffix(".zstd") for file in files}
+    missing = [name for name in listed if name not in present]
+    if listed and not missing:
+        stems = set(map(_stem, listed))
+        return [file for file in files if _stem(file.name) in stems], promised
+    if len(files) < len(listed):
+        raise InputError(
+            f"{path} lacks {missing[0]}; copy it, or remove {METADATA} to read the rest"
+        )
+    return files, promised
+
+
+def _stem(name: str) -> str:
+    return _PART_ENDING.sub("", name)
+
+
+def _storage_files(folder: Path) -> list[Path]:
+    """In the order of their numbers. A plain file goes before a half-made compressed twin."""
+    names = {path.name for path in folder.iterdir() if _STORAGE_NAME.fullmatch(path.name)}
+    names -= {f"{name}.zstd" for name in names}
+    padded = {name: re.sub(r"\d+", lambda number: number[0].zfill(20), name) for name in names}
+    return [folder / name for name in sorted(names, key=padded.__getitem__)]
+
+
+def _metadata(path: Path) -> tuple[list[str], int]:
+    import yaml
+
+    try:
+        about = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
+        names = [Path(name).name.removesuffix(".zstd") for name in about["relative_file_paths"]]
+        return names, int(about["message_count"])
+    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError):
+        return [], 0  # missing or half written, as after a crash

@@ -1,0 +1,43 @@
+"""A bag's /tf and /tf_static."""
+
+from collections.abc import Iterator
+
+from seq_nodes.recordings.bags.reader import Record, Topics
+from seq_nodes.sources.transforms import TF_TYPE, WAIT_NS, TransformTree
+
+
+class TransformFeed:
+    """Fills a tree as far as a node would have it. Nothing is read until that is asked for."""
+
+    def __init__(self, bag: Topics, tree: TransformTree) -> None:
+        self._bag = bag
+        self._tree = tree
+        self._moves: Iterator[Record] | None = None
+        self._next: Record | None = None
+
+    def catch_up(self, arrival_ns: int) -> None:
+        """Add what had come in by the end of a message's wait."""
+        if self._moves is None:
+            self._moves = _moves_after_statics(self._bag, self._tree)
+            self._next = next(self._moves, None)
+        while self._next and self._next[1] <= arrival_ns + WAIT_NS:
+            self._tree.add(self._next[2], static=False)
+            self._next = next(self._moves, None)
+
+
+def moving_in(bag: Topics, frame_id: str) -> str:
+    """The frame to give as `fixed_frame` if /tf shows `frame_id` moving; else empty."""
+    tree = TransformTree()
+    for _, _, message in _moves_after_statics(bag, tree) if frame_id else ():
+        tree.add(message, static=False)
+        if still_frame := tree.moving_in(frame_id):
+            return still_frame
+    return ""
+
+
+def _moves_after_statics(bag: Topics, tree: TransformTree) -> Iterator[Record]:
+    topics = [name for name, kind in bag.topics.items() if kind == TF_TYPE]
+    static = [name for name in topics if name.endswith("tf_static")]
+    for _, _, message in bag.messages(static):
+        tree.add(message, static=True)
+    return bag.messages(name for name in topics if name not in static)

@@ -1,0 +1,128 @@
+"""Audio files, as FFmpeg plays them."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.drops import Note, log_note
+from seq_nodes.sources.audio.pcm import Format
+from seq_nodes.streams import Array
+
+_SUFFIXES = {
+    ".wav", ".wave", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".aac", ".amr", ".wma",
+    ".aif", ".aiff", ".aifc", ".au", ".caf", ".w64", ".rf64", ".mka",
+}  # fmt: skip
+_GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr")  # FFmpeg goes by their first bit rate
+_BLOCK_VALUES = 2**18
+_SHORTFALL_S = 0.5
+_TRAILER_BYTES = 4096
+
+
+def holds_audio(path: Path) -> bool:
+    """By its name, so that a damaged file is reported; or else by whether FFmpeg finds sound."""
+    if path.suffix.lower() in _SUFFIXES:
+        return True
+    try:
+        return next(file_samples(path, lambda _: None), None) is not None
+    except InputError:
+        return False
+
+
+def file_samples(path: Path, note: Note = log_note) -> Iterator[tuple[Array, int]]:
+    """An audio file in blocks of [sample, channel] float32, each with the rate."""
+    import av
+
+    if not path.is_file():
+        raise InputError(f"there is no audio file or bag at {path}; check the path")
+    empty = True
+    try:
+        with open(path, "rb") as file:
+            start = file.read(8)
+        blocks = _big_endian_blocks(path) if start[:4] == b"RIFX" else _blocks(path, start, note)
+        for block, rate_hz in blocks:
+            Format(rate_hz, block.shape[1])
+            empty = False
+            yield block, rate_hz
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except PermissionError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror}); check the file") from error
+    except (av.FFmpegError, RuntimeError, ValueError) as error:
+        raise InputError(f"{path} is no readable audio; give a file that FFmpeg plays") from error
+    if empty:
+        raise InputError(f"{path} holds no samples; record it again")
+
+
+def _blocks(path: Path, start: bytes, note: Note) -> Iterator[tuple[Array, int]]:
+    import av
+
+    size = path.stat().st_size
+    wave_size = int.from_bytes(start[4:], "little") + 8 if start[:4] == b"RIFF" else size
+    # A recorder that was killed never corrected the length in its header.
+    options = {"ignore_length": "1"} if wave_size + _TRAILER_BYTES < size else {}
+    damage: list[float] = []
+    heard_s = 0.0
+    with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
+        if not container.streams.audio:
+            raise InputError("it has no sound track; check the path")
+        stream = container.streams.audio[0]
+        if len(container.streams.audio) > 1:
+            note(f"{path}: read only the first of its {len(container.streams.audio)} sound tracks")
+        for block, rate_hz in _gathered(_frames(container, stream, damage)):
+            heard_s += len(block) / rate_hz
+            yield block, rate_hz
+        stated_s = 0.0
+        if stream.duration and stream.time_base and container.format.name not in _GUESSED_LENGTH:
+            stated_s = float(stream.duration * stream.time_base)
+    if heard_s and damage:
+        note(f"{path} is damaged: left out {len(damage)} pieces, the first at {damage[0]:.1f} s")
+    elif heard_s and (heard_s < stated_s - _SHORTFALL_S or size + 1 < wave_size < 0x7FFF0000):
+        note(f"{path} is cut off: it ends after {heard_s:.1f} s, before its header says")
+
+
+def _frames(container: Any, stream: Any, damage: list[float]) -> Iterator[Any]:
+    """Every frame that decodes. The time of each piece that does not is added to `damage`."""
+    import av
+
+    time_s = 0.0
+    try:
+        for packet in container.demux(stream):
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                if bytes(packet)[:3] not in (b"ID3", b"TAG"):  # the tags between joined MP3 files
+                    damage.append(time_s)
+                continue
+            for frame in frames:
+                time_s += frame.samples / frame.sample_rate
+                yield frame
+    except av.FFmpegError:
+        if not time_s:
+            raise
+        damage.append(time_s)
+
+
+def _gathered(frames: Iterator[Any]) -> Iterator[tuple[Array, int]]:
+    """Frames joined into blocks. Rate and channels may change, as in files that were joined."""
+    import av
+
+    def format_of(frame: Any) -> tuple[int, int, str]:
+        return frame.sample_rate, frame.layout.nb_channels, frame.format.name
+
+    for (rate_hz, channels, _), run in groupby(frames, format_of):
+        to_float = av.AudioResampler("flt", frame_size=_BLOCK_VALUES // channels)
+        for frame in chain(run, [None]):
+            for block in to_float.resample(frame):
+                yield block.to_ndarray().reshape(-1, channels), rate_hz
+
+
+def _big_endian_blocks(path: Path) -> Iterator[tuple[Array, int]]:
+    """FFmpeg swaps the bytes of big-endian WAV files, or refuses them. libsndfile does not."""
+    import soundfile
+
+    with soundfile.SoundFile(os.fsencode(path)) as file:
+        for block in file.blocks(_BLOCK_VALUES // file.channels, dtype="float32", always_2d=True):
+            yield block, file.samplerate

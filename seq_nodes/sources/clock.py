@@ -1,0 +1,63 @@
+"""Keeping a stream on one clock."""
+
+from collections import deque
+
+from seq_nodes.sources.errors import SetupError
+from seq_nodes.streams import NS
+
+_LATENCIES = 15
+_JUMP_NS = NS // 2
+_RETURNS = 3
+_RETURNS_WITHIN_NS = 10 * NS
+
+
+class StampFiller:
+    """Gives a sensor's unstamped messages a time on the clock of its stamped ones."""
+
+    def __init__(self) -> None:
+        self._latencies_ns: deque[int] = deque(maxlen=_LATENCIES)
+        self._last_ns = 0
+        self._last_arrival_ns = 0
+
+    def time_of(self, stamp_ns: int, arrival_ns: int) -> int:
+        """The stamp or, if that is zero, the arrival less the sensor's latency."""
+        if stamp_ns:
+            if abs(stamp_ns - self._last_ns - arrival_ns + self._last_arrival_ns) > 10 * _JUMP_NS:
+                self._latencies_ns.clear()  # one of the clocks was set
+            self._latencies_ns.append(arrival_ns - stamp_ns)
+        else:
+            # The longest latency keeps this message before the next stamped one.
+            stamp_ns = arrival_ns - max(self._latencies_ns, default=0)
+            if self._latencies_ns and arrival_ns > self._last_arrival_ns:
+                stamp_ns = max(stamp_ns, self._last_ns + 1)
+        self._last_ns = stamp_ns
+        self._last_arrival_ns = arrival_ns
+        return stamp_ns
+
+
+class ClockCheck:
+    """Notices stamps that go to and fro between two clocks. A bag that loops only goes back."""
+
+    def __init__(self) -> None:
+        self._last_ns: int | None = None
+        self._newest_ns = 0
+        self._went_forward = False
+        self._returns_ns: deque[int] = deque(maxlen=_RETURNS)
+
+    def check(self, stamp_ns: int, arrival_ns: int) -> None:
+        """Raise SetupError for a message on the slower of two clocks."""
+        step_ns = 0 if self._last_ns is None else stamp_ns - self._last_ns
+        self._last_ns = stamp_ns
+        if step_ns > _JUMP_NS:
+            self._went_forward = True
+        elif step_ns < -_JUMP_NS and self._went_forward:
+            self._went_forward = False
+            self._returns_ns.append(arrival_ns)
+        recent = [t for t in self._returns_ns if 0 <= arrival_ns - t < _RETURNS_WITHIN_NS]
+        behind_ns = self._newest_ns - stamp_ns
+        if len(recent) == _RETURNS and behind_ns > _JUMP_NS:
+            raise SetupError(
+                f"the stamps come from two clocks, {behind_ns / NS:.1f} s apart; synchronise the"
+                " sources' clocks and use_sim_time, or stop one of them"
+            )
+        self._newest_ns = stamp_ns

@@ -1,0 +1,142 @@
+"""Bringing what any number of sensors see into one frame with z up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.sources.errors import SetupError
+from seq_nodes.sources.settings import AXES_RPY_DEG, SkeletonInput
+from seq_nodes.sources.transforms import TransformTree, mounting_matrix, rotation_class
+from seq_nodes.streams import NS, Array
+
+UPRIGHT = "_upright"
+"""The ending of a frame that is a sensor's own, turned so that z is up."""
+_REPLACED_NS = 2 * NS  # a sensor that is silent for this long has made way for another
+_CLASHES = 5
+
+
+class Link(NamedTuple):
+    """The pose of `child` in `parent`."""
+
+    parent: str
+    child: str
+    xyz: tuple[float, ...]
+    quaternion_xyzw: tuple[float, ...]
+
+
+def axes_matrix(axes: str) -> Array:
+    return mounting_matrix((0, 0, 0), AXES_RPY_DEG[axes])
+
+
+class Placement:
+    """Results are in `fixed_frame`, or else where the first sensor's mounting leads."""
+
+    def __init__(self, settings: SkeletonInput) -> None:
+        self.transforms = TransformTree()
+        self._settings = settings
+        self._has_mount = any(settings.mount_xyz_m + settings.mount_rpy_deg)
+        self._heard_ns: int | None = None
+        self._clashes = 0
+        self._first_is_back = False
+        self._adopt("")
+
+    @property
+    def frame_id(self) -> str:
+        """The frame of the results."""
+        return self._settings.fixed_frame or self._mounted_frame or "map"
+
+    @property
+    def upright_link(self) -> Link | None:
+        """The static transform to the frame of the results, if that frame is of our making."""
+        if self.mounting is None or self.frame_id != self.sensor_frame + UPRIGHT:
+            return None
+        pose = np.linalg.inv(self.mounting)
+        quaternion = rotation_class().from_matrix(pose[:3, :3]).as_quat()
+        xyz = tuple(pose[:3, 3].tolist())
+        return Link(self.sensor_frame, self.frame_id, xyz, tuple(quaternion.tolist()))
+
+    def expect(self, frame_id: str) -> None:
+        """Name the results after an empty message's frame, until something has been seen."""
+        if self._heard_ns is None and frame_id and not self.sensor_frame:
+            self._adopt(frame_id)
+
+    def awaits_tf(self, frame_id: str, stamp_ns: int) -> bool:
+        """Whether `matrix` needs a transform that has not come in yet."""
+        if fixed_frame := self._settings.fixed_frame:
+            source = self._settings.mount_frame or frame_id
+            return bool(source) and not self.transforms.reaches(fixed_frame, source, stamp_ns)
+        if self._heard_ns is None or frame_id in ("", self.sensor_frame):
+            return False
+        return not self.transforms.reaches(self.sensor_frame, frame_id, stamp_ns)
+
+    def matrix(self, frame_id: str, stamp_ns: int, arrival_ns: int) -> Array | None:
+        """The 4 x 4 matrix from a sensor's frame into `self.frame_id`; None if they are one."""
+        settings = self._settings
+        left_to_tf = settings.fixed_frame and not settings.mount_frame and not self._has_mount
+        if frame_id != self.sensor_frame:
+            if self._heard_ns is None or left_to_tf or self._replaces_first(frame_id, arrival_ns):
+                self._adopt(frame_id)
+            else:
+                return self._into_fixed(self._via_first(frame_id, stamp_ns), stamp_ns)
+        self._heard_ns = arrival_ns
+        self._first_is_back = True
+        return self._into_fixed(self.mounting, stamp_ns)
+
+    def _adopt(self, frame_id: str) -> None:
+        settings = self._settings
+        axes = settings.sensor_axes
+        if axes == "auto":
+            left_to_tf = settings.fixed_frame and not settings.mount_frame
+            axes = "z_up" if left_to_tf else _axes_by_name(frame_id)
+        self.sensor_frame = frame_id
+        self.mounting: Array | None = None
+        """The matrix that the axes and the mounting pose make together, unless it does nothing."""
+        self._mounted_frame = settings.mount_frame or frame_id
+        self._clashes = 0
+        if axes != "z_up" or self._has_mount:
+            mount = mounting_matrix(settings.mount_xyz_m, settings.mount_rpy_deg)
+            self.mounting = mount @ axes_matrix(axes)
+            if frame_id and not settings.mount_frame and not settings.fixed_frame:
+                self._mounted_frame += UPRIGHT
+
+    def _replaces_first(self, frame_id: str, arrival_ns: int) -> bool:
+        silent = abs(arrival_ns - (self._heard_ns or 0)) > _REPLACED_NS
+        return silent and (self._has_mount or not self._tied_to_first(frame_id))
+
+    def _tied_to_first(self, frame_id: str) -> bool:
+        return self.transforms.connects(self.sensor_frame, frame_id)
+
+    def _via_first(self, frame_id: str, stamp_ns: int) -> Array:
+        """The matrix from a further sensor's frame to where the first one's mounting leads."""
+        if self._has_mount or not self._tied_to_first(frame_id):
+            self._clashes += self._first_is_back
+            self._first_is_back = False
+            error = SetupError if self._clashes >= _CLASHES else InputError
+            raise error(
+                f"sensors report in the frames {self.sensor_frame!r} and {frame_id!r}; put both"
+                " on /tf_static and set fixed_frame, with no mount_xyz_m or mount_rpy_deg"
+            )
+        between = self.transforms.lookup(self.sensor_frame, frame_id, stamp_ns)
+        if self.mounting is None:
+            return between
+        if self._settings.sensor_axes == "auto":  # the frames' names tell the truth
+            return self.mounting @ between
+        return between @ self.mounting
+
+    def _into_fixed(self, matrix: Array | None, stamp_ns: int) -> Array | None:
+        fixed_frame = self._settings.fixed_frame
+        if not fixed_frame:
+            return matrix
+        if not self._mounted_frame:
+            raise SetupError("the source names no frame; set mount_frame, or clear fixed_frame")
+        moved = self.transforms.lookup(fixed_frame, self._mounted_frame, stamp_ns)
+        return moved if matrix is None else moved @ matrix
+
+
+def _axes_by_name(frame_id: str) -> str:
+    if frame_id.endswith(UPRIGHT):
+        return "z_up"
+    if frame_id.endswith("depth_camera_link"):
+        return "azure_depth"
+    return "optical" if "optical" in frame_id or frame_id.endswith("rgb_camera_link") else "z_up"

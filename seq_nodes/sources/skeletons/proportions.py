@@ -1,0 +1,55 @@
+"""How much a set of points looks like human bodies, whatever their pose and unit."""
+
+import numpy as np
+
+from seq_nodes.streams import MAX_PEOPLE, Array
+
+# The two joints of each bone, and an adult's length in metres.
+_BONES = (
+    (0, 1, 0.29), (0, 2, 0.29), (1, 2, 0.35), (7, 8, 0.19),  # head, shoulders and hips
+    (1, 3, 0.28), (2, 4, 0.28), (3, 5, 0.23), (4, 6, 0.23),  # arms
+    (1, 7, 0.50), (2, 8, 0.50),  # trunk
+    (7, 9, 0.41), (8, 10, 0.41), (9, 11, 0.40), (10, 12, 0.40),  # legs
+)  # fmt: skip
+_STARTS = [start for start, _, _ in _BONES]
+_ENDS = [end for _, end, _ in _BONES]
+_LENGTHS_M = np.array([length for _, _, length in _BONES])
+_MIN_BONES = 5
+_MAX_LOG_ERROR = 2.0
+
+_MIN_JOINTS = 8  # fewer points are no skeleton of any model
+_SPACING_M = (0.35, 8.0)  # joints are closer together, or further apart if in centimetres
+
+
+def bone_scales(joints: Array) -> Array:
+    """[person, bone]: each bone of [person, 13, 3] over an adult's. NaN where it is not seen."""
+    seen = np.where(joints.any(axis=2, keepdims=True), joints, np.nan)
+    scales = np.linalg.norm(seen[:, _STARTS] - seen[:, _ENDS], axis=2) / _LENGTHS_M
+    return np.where(np.isfinite(scales), scales, np.nan)
+
+
+def misfit(scales: Array) -> float | None:
+    """How far the typical bones are from human proportions; None if too few were seen.
+
+    It is their mean absolute log ratio to one common scale, so 0.1 means 10% off.
+    """
+    ordered = np.sort(scales, axis=0)  # NaN comes last
+    counts = np.isfinite(scales).sum(axis=0)
+    bones = np.flatnonzero(counts)
+    if len(bones) < _MIN_BONES:
+        return None
+    logs = np.log(ordered[(counts[bones] - 1) // 2, bones] + 1e-9)
+    errors = np.where(logs < -10, _MAX_LOG_ERROR, np.abs(logs - np.median(logs)))
+    return float(np.minimum(errors, _MAX_LOG_ERROR).mean())
+
+
+def could_be_people(points: Array) -> bool:
+    """Whether [point, 3] in metres are spaced like separate people, and not like joints."""
+    if len(points) < _MIN_JOINTS:
+        return True
+    if len(points) > MAX_PEOPLE or not np.isfinite(points[:, :2]).all():
+        return False
+    points = np.nan_to_num(points)
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    return bool(_SPACING_M[0] < np.median(distances.min(axis=1)) < _SPACING_M[1])

@@ -1,0 +1,98 @@
+"""Telling from the bodies that a source's numbers are not places in the stated unit."""
+
+import math
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.sources.errors import SetupError
+from seq_nodes.sources.settings import METRES
+from seq_nodes.sources.skeletons.proportions import bone_scales
+from seq_nodes.streams import Array
+
+_SPAN_M = (0.3, 6.0)  # a skeleton whose sides add up to this needs no closer look
+_ADULT_RADIUS_M = 0.45  # the median distance of the joints from their middle
+_SCALE = (0.15, 2.5)
+_PROVEN_SCALE = (
+    0.02,
+    7.0,
+)  # in a source whose unit is right, an odd body is only a bad measurement
+_UNIT_TOLERANCE = math.log(1.7)
+_MIN_JOINTS = 4
+_FAR_M = 500
+_PROOF_FRAMES = 30
+_CENTRED_M = 0.01
+
+
+class SizeCheck:
+    """Removes what cannot be a body, and raises once the evidence points at the source."""
+
+    def __init__(self, unit: str) -> None:
+        self.removed = 0
+        """Skeletons of no human size in frames that had others."""
+        self._unit = unit
+        self._odd_frames = 0
+        self._good_frames = 0
+        self._centred_frames = 0
+
+    def bodies(self, joints: Array) -> Array:
+        """Which of [person, 13, 3] in metres to keep."""
+        sides = np.fmax.reduce(joints, axis=1) - np.fmin.reduce(joints, axis=1)
+        spans = sides.sum(axis=1).tolist()
+        keep = np.ones(len(joints), bool)
+        findings = []
+        for person, span in enumerate(spans):
+            if math.isnan(span):
+                keep[person] = False
+            elif not _SPAN_M[0] < span < _SPAN_M[1] and (odd := self._odd_size(joints[person])):
+                keep[person] = False
+                findings.append(odd)
+        if keep.any():
+            self._odd_frames = 0
+            self._good_frames += 1
+            self.removed += len(findings)
+            self._check_located(joints)
+        elif findings:
+            self._odd_frames += 1
+            certain = self._odd_frames >= _PROOF_FRAMES > self._good_frames
+            raise (SetupError if certain else InputError)(findings[0])
+        return keep
+
+    def _odd_size(self, joints: Array) -> str:
+        """What a skeleton's size says about the source, or nothing if it could be a person's."""
+        seen = joints[~np.isnan(joints[:, 0])].astype(float)
+        offsets = np.abs(seen - np.median(seen, axis=0))
+        radius = float(np.median(np.linalg.norm(offsets, axis=1)))
+        bones = bone_scales(joints[None])
+        scale = float(np.nanmedian(bones)) if np.isfinite(bones).any() else radius / _ADULT_RADIUS_M
+        proven = self._good_frames >= _PROOF_FRAMES
+        smallest, largest = _PROVEN_SCALE if proven else _SCALE
+        finding = f"people are about {1.7 * scale:.3g} m tall"
+        if scale > largest and offsets[:, 2].max() < radius / 100:
+            return f"{finding} and flat, so probably in pixels; publish 3-D joints in metres"
+        if scale > largest or (scale < smallest and len(seen) >= _MIN_JOINTS):
+            return f"{finding}; {self._unit_advice(scale)}"
+        if len(seen) < _MIN_JOINTS and not proven and np.abs(seen).max() > _FAR_M:
+            return "a few joints lie very far away, as in millimetres or pixels; check length_unit"
+        return ""
+
+    def _unit_advice(self, scale: float) -> str:
+        """Name the unit in which these would be adults, if there is one."""
+        errors = {
+            unit: abs(math.log(max(scale, 1e-12) * metres / METRES[self._unit]))
+            for unit, metres in METRES.items()
+        }
+        unit = min(errors, key=errors.__getitem__)
+        if errors[unit] < _UNIT_TOLERANCE:
+            return f"set length_unit to {unit}"
+        return "no length_unit makes them human, so scale the joints to metres in the source"
+
+    def _check_located(self, joints: Array) -> None:
+        """Refuse MediaPipe's world landmarks and their like, whose origin follows the hips."""
+        centred = np.abs(joints[:, 7] + joints[:, 8]).max() < _CENTRED_M
+        self._centred_frames = self._centred_frames + 1 if centred else 0
+        if self._centred_frames >= max(10, 0.9 * self._good_frames):
+            raise SetupError(
+                "every skeleton is centred on its hips, as MediaPipe's world landmarks are, which"
+                " locates nobody; publish joints in the sensor's frame"
+            )

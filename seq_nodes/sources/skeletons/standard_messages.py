@@ -1,0 +1,102 @@
+"""People in the standard messages that leave the joint layout open."""
+
+from typing import Any
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.sources.point_cloud import read_cloud, xyz_of
+from seq_nodes.sources.skeletons.layout_choice import LayoutChoice
+from seq_nodes.sources.skeletons.sighting import (
+    MAX_JOINTS,
+    Sighting,
+    by_person,
+    check_count,
+    picked,
+)
+from seq_nodes.streams import Array
+
+
+def from_cloud(message: Any, layouts: LayoutChoice) -> Sighting:
+    cloud = read_cloud(message)
+    if not len(cloud):
+        return _from_blocks(np.empty((0, 3)), layouts)
+    if len(cloud) > MAX_JOINTS:
+        raise InputError(
+            f"a cloud has {len(cloud)} joints, over the limit of {MAX_JOINTS};"
+            " if it is a raw scan, give it as lidar_topic"
+        )
+    names = cloud.dtype.names or ()
+    rows = xyz_of(cloud)
+    if "confidence" in names:
+        rows = np.column_stack([rows, cloud["confidence"]])
+    people = _whole_numbers(cloud, "person_id") if "person_id" in names else None
+    if "joint_id" in names:
+        return _from_numbered(rows, people, _whole_numbers(cloud, "joint_id"), layouts)
+    if people is None:
+        return _from_blocks(rows, layouts)
+
+    first_size = int((people != people[0]).argmax())
+    if first_size and people[0] >= 0 and len(rows) % first_size == 0:
+        layout = layouts.for_skeletons(rows.reshape(-1, first_size, rows.shape[1]))
+    else:
+        layout = layouts.for_blocks(rows)
+    ids = people.reshape(-1, layout.size)
+    if (ids != ids[:, :1]).any():
+        raise InputError("people in a cloud have different numbers of joints; add a joint_id field")
+    return picked(rows.reshape(len(ids), layout.size, -1), layout, ids[:, 0])
+
+
+def from_poses(message: Any, layouts: LayoutChoice) -> Sighting:
+    check_count(len(message.poses), MAX_JOINTS, "joints")
+    return _from_blocks(points_of([pose.position for pose in message.poses]), layouts, True)
+
+
+def from_array(message: Any, layouts: LayoutChoice) -> Sighting:
+    check_count(len(message.data) // 4, MAX_JOINTS, "joints")
+    values = np.asarray(message.data, np.float32)[message.layout.data_offset :]
+    shape = [dimension.size for dimension in message.layout.dim]
+    shaped = len(values) > 0 and len(shape) > 1 and shape[-1] <= 4
+    width = shape[-1] if shaped else 3
+    if width < 3:
+        raise InputError("joints have no z, so they are probably pixels; publish x, y, z in metres")
+    if len(values) % width or (shaped and np.prod(shape, dtype=float) != len(values)):
+        raise InputError(f"{len(values)} numbers do not fill the array's joints; it is cut off")
+    if shaped and len(shape) > 2:
+        people = values.reshape(-1, shape[-2], width)
+        return picked(people, layouts.for_skeletons(people))
+    return _from_blocks(values.reshape(-1, width), layouts)
+
+
+def points_of(positions: list[Any]) -> Array:
+    """[point, 3] out of geometry_msgs Points."""
+    return np.array([(p.x, p.y, p.z) for p in positions], np.float32).reshape(-1, 3)
+
+
+def _from_blocks(rows: Array, layouts: LayoutChoice, may_be_people: bool = False) -> Sighting:
+    layout = layouts.for_blocks(rows, may_be_people)
+    return picked(rows.reshape(-1, layout.size, rows.shape[1]), layout)
+
+
+def _from_numbered(
+    rows: Array, people: Array | None, joints: Array, layouts: LayoutChoice
+) -> Sighting:
+    # Without an id, a new person begins where the numbering starts again.
+    slots = np.cumsum(np.diff(joints, prepend=joints[0]) <= 0)
+    if people is not None:
+        slots = np.where(people < 0, slots - len(joints) - 1, people)
+    elif len(np.unique(joints)) == len(joints):
+        slots = np.zeros_like(joints)
+    every, ids = by_person(rows, slots, joints)
+    highest = int(joints.max())
+    complete = len(joints) == len(ids) * (highest + 1)
+    layout = layouts.for_numbered(every, highest, complete)
+    return picked(every, layout, None if people is None else np.maximum(ids, -1))
+
+
+def _whole_numbers(cloud: Array, name: str) -> Array:
+    column = cloud[name]
+    whole = column.astype(np.int64)
+    if column.dtype.kind == "f" and (whole != column).any():
+        raise InputError(f"a cloud's {name} is not a whole number; correct the publisher")
+    return whole

@@ -22,12 +22,14 @@
     box_margin_m: 0.1
     # Keep training the policy on the people it follows (true or false)
     online_learning: false
-    # Joint order of sources that do not state it; auto goes by the number of joints (one of auto, native13, coco17, openpose18, body25, azure32, mediapipe33, zed18, zed34, zed38)
+    # Joint order of sources that do not state it, or points for one point a person; auto goes by the number of joints and the body's proportions (one of auto, points, native13, coco17, h36m17, openpose18, zed18, smpl22, smpl24, body25, kinect25, halpe26, azure32, h36m32, mediapipe33, zed34, zed38)
     joint_layout: "auto"
-    # Unit of the joint positions (one of m, cm, mm)
+    # Unit of the joint positions (one of m, cm, mm, in, ft)
     length_unit: "m"
-    # Joints with a lower confidence count as missing (a number from 0)
-    min_confidence: 0.1
+    # Joints and detections with a lower confidence, or with none, count as missing (a number from 0)
+    min_confidence: 0.0
+    # The class_id values of people in a Detection3DArray, with commas; empty goes by name (text)
+    person_classes: ""
     # Axes of the joint positions; auto goes by the frame's name (one of auto, z_up, optical, y_up, azure_depth)
     sensor_axes: "auto"
     # Position of the sensor in mount_frame (3 numbers from -10000 up to 10000)

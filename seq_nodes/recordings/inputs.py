@@ -115,8 +115,7 @@ def _from_bag(
         transforms = TransformFeed(bag, decoder.transforms)
         guessed = False
         for topic, arrival_ns, message in bag.messages(topics):
-            if decoder.awaits_tf(message):
-                transforms.catch_up(arrival_ns)
+            transforms.catch_up(arrival_ns, decoder.awaits_tf(message, arrival_ns))
             with drops:
                 frame = decoder.decode(message, arrival_ns, topic)
                 guessed |= isinstance(frame, Positions) and bag.topics[topic] == POSES_TYPE

@@ -7,8 +7,9 @@ from seq_nodes.streams import NS
 
 _LATENCIES = 15
 _JUMP_NS = NS // 2
-_RETURNS = 3
-_RETURNS_WITHIN_NS = 10 * NS
+_RETURNS = 4
+_LASTING_NS = 3 * NS // 2
+_ENDED_NS = 3 * NS
 
 
 class StampFiller:
@@ -36,26 +37,35 @@ class StampFiller:
 
 
 class ClockCheck:
-    """Notices stamps that go to and fro between two clocks. A bag that loops only goes back."""
+    """Notices stamps that keep going to and fro between two clocks.
+
+    A bag that loops only goes back, and a sensor that was held up soon catches up.
+    """
 
     def __init__(self) -> None:
         self._last_ns: int | None = None
         self._newest_ns = 0
         self._went_forward = False
-        self._returns_ns: deque[int] = deque(maxlen=_RETURNS)
+        self._returns = 0
+        self._first_return_ns = 0
+        self._last_return_ns = 0
 
     def check(self, stamp_ns: int, arrival_ns: int) -> None:
         """Raise SetupError for a message on the slower of two clocks."""
         step_ns = 0 if self._last_ns is None else stamp_ns - self._last_ns
         self._last_ns = stamp_ns
+        if not 0 <= arrival_ns - self._last_return_ns < _ENDED_NS:
+            self._returns = 0
         if step_ns > _JUMP_NS:
             self._went_forward = True
         elif step_ns < -_JUMP_NS and self._went_forward:
             self._went_forward = False
-            self._returns_ns.append(arrival_ns)
-        recent = [t for t in self._returns_ns if 0 <= arrival_ns - t < _RETURNS_WITHIN_NS]
+            self._first_return_ns = self._first_return_ns if self._returns else arrival_ns
+            self._last_return_ns = arrival_ns
+            self._returns += 1
+        lasting = self._last_return_ns - self._first_return_ns >= _LASTING_NS
         behind_ns = self._newest_ns - stamp_ns
-        if len(recent) == _RETURNS and behind_ns > _JUMP_NS:
+        if self._returns >= _RETURNS and lasting and behind_ns > _JUMP_NS:
             raise SetupError(
                 f"the stamps come from two clocks, {behind_ns / NS:.1f} s apart; synchronise the"
                 " sources' clocks and use_sim_time, or stop one of them"

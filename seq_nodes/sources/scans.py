@@ -23,10 +23,10 @@ class ScanDecoder:
         self.transforms = self.placement.transforms
         self._clocks = ClockCheck()
 
-    def awaits_tf(self, message: Any) -> bool:
+    def awaits_tf(self, message: Any, arrival_ns: int = 0) -> bool:
         """Whether the transforms for this message have yet to come in."""
-        header = getattr(message, "header", None)
-        return header is not None and self.placement.awaits_tf(header.frame_id, stamp_of(header))
+        header = message.header
+        return self.placement.awaits_tf(header.frame_id, stamp_of(header) or arrival_ns)
 
     def decode(self, message: Any, arrival_ns: int, topic: str = "") -> Scan:
         """Raises InputError for a message that must be dropped."""

@@ -184,9 +184,9 @@ class TransformTree:
         That is odom where there is one, since map jumps. Otherwise it is the root of the tree.
         """
         frames = self.ancestry(frame)
-        if not any(self._links[name].moved for name in frames[:-1]):
-            return ""
-        return next((name for name in frames[1:] if "odom" in name), frames[-1])
+        root = next((name for name in frames if "odom" in name), frames[-1])
+        moved = any(self._links[name].moved for name in frames[: frames.index(root)])
+        return root if moved else ""
 
     def _add(self, parent: str, child: str, static: bool, sample: _Sample) -> None:
         link = self._links.pop(child, None)

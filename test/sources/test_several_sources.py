@@ -68,6 +68,25 @@ def test_a_loop_and_a_successor_in_another_frame_are_followed():
     assert decoder.decode(m.pose_array(MOTION[0], STAMPS[20], "b"), 11 * NS).frame_id == "b"
 
 
+def test_a_sensor_that_was_held_up_is_no_second_clock():
+    decoder = SkeletonDecoder(SkeletonInput())
+    for count in range(8):
+        now_ns = STAMPS[30 + count]
+        for topic, t in (("/a", now_ns), ("/b", STAMPS[3 * count])):
+            assert decoder.decode(m.pose_array(MOTION[0], t), now_ns, topic).stamp_ns == t
+
+
+def test_an_unstamped_source_follows_a_robot_that_starts_to_drive(tmp_path):
+    records = []
+    for frame, t in enumerate(STAMPS):
+        driven = np.array([max(frame - 10, 0) / 15, 0, 0])
+        records.append(("/tf", t, m.transform("odom", "base", driven, stamp_ns=t)))
+        records.append(("/bodies", t, m.float_array(MOTION[0] - driven)))
+    settings = SkeletonInput(mount_frame="base", fixed_frame="odom")
+    frames = list(read_people(m.write_bag(tmp_path / "bag", records), settings))
+    np.testing.assert_allclose([seen.joints for seen in frames], [MOTION[0]] * 40, atol=1e-5)
+
+
 def test_a_message_awaits_the_transform_of_its_stamp():
     decoder = SkeletonDecoder(SkeletonInput(fixed_frame="odom"))
     message = m.pose_array(MOTION[0], 15 * NS // 10, "a")

@@ -7,7 +7,7 @@ from seq_nodes.sources.transforms import TF_TYPE, WAIT_NS, TransformTree
 
 
 class TransformFeed:
-    """Fills a tree as far as a node would have it. Nothing is read until that is asked for."""
+    """Fills a tree as far as a node would have it."""
 
     def __init__(self, bag: Topics, tree: TransformTree) -> None:
         self._bag = bag
@@ -15,9 +15,11 @@ class TransformFeed:
         self._moves: Iterator[Record] | None = None
         self._next: Record | None = None
 
-    def catch_up(self, arrival_ns: int) -> None:
-        """Add what had come in by the end of a message's wait."""
+    def catch_up(self, arrival_ns: int, needed: bool) -> None:
+        """Add what had come in by the end of a message's wait, once a message has `needed` it."""
         if self._moves is None:
+            if not needed:
+                return
             self._moves = _moves_after_statics(self._bag, self._tree)
             self._next = next(self._moves, None)
         while self._next and self._next[1] <= arrival_ns + WAIT_NS:

@@ -61,8 +61,9 @@ def _blocks(path: Path, start: bytes, note: Note) -> Iterator[tuple[Array, int]]
 
     size = path.stat().st_size
     wave_size = int.from_bytes(start[4:], "little") + 8 if start[:4] == b"RIFF" else size
-    # A recorder that was killed never corrected the length in its header.
-    options = {"ignore_length": "1"} if wave_size + _TRAILER_BYTES < size else {}
+    options = {"max_size": str(_BLOCK_VALUES)}  # a WAV packet's bytes
+    if wave_size + _TRAILER_BYTES < size:  # a killed recorder never corrected its header
+        options["ignore_length"] = "1"
     damage: list[float] = []
     heard_s = 0.0
     with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:

@@ -76,6 +76,15 @@ class AudioDecoder:
         self._last_bytes = 0
         self._sources = SourceCheck()
 
+    @property
+    def warning(self) -> str:
+        """Set while audio is held back for its format."""
+        return (
+            "the audio states no format yet; set sample_rate_hz to skip the wait"
+            if self._held
+            else ""
+        )
+
     def describe(self, info: Any) -> None:
         """Take in an AudioInfo. One that cannot be followed makes `decode` raise."""
         coding = getattr(info, "coding_format", None)

@@ -29,6 +29,7 @@ SKELETON_TYPES = (
     BOXES_TYPE,
 )
 MAX_SENSORS = 32
+_ONES = np.ones(3, np.float32)
 
 
 class _Sensor:
@@ -64,10 +65,10 @@ class SkeletonDecoder:
         """How many skeletons of no human size were left out of frames that were kept."""
         return sum(sensor.size.removed for sensor in self._sensors.values())
 
-    def awaits_tf(self, message: Any) -> bool:
+    def awaits_tf(self, message: Any, arrival_ns: int = 0) -> bool:
         """Whether the transforms for this message have yet to come in."""
         stamp_ns, frame_id = origin_of(message)
-        return self.placement.awaits_tf(frame_id, stamp_ns)
+        return self.placement.awaits_tf(frame_id, stamp_ns or arrival_ns)
 
     def decode(self, message: Any, arrival_ns: int, topic: str = "") -> Skeletons | Positions:
         """Raises InputError for a message that must be dropped."""
@@ -133,12 +134,13 @@ class SkeletonDecoder:
 
     def _measured(self, sighting: Sighting) -> Array:
         """The joints in metres, with NaN throughout for each that is missing."""
-        joints: Array = sighting.joints * np.float32(METRES[self.settings.length_unit])
+        joints: Array = sighting.joints * METRES[self.settings.length_unit]
         if sighting.is_positions:
             joints[np.isinf(joints)] = np.nan
             missing = np.isnan(joints[..., :2]).any(axis=2)
         else:  # many sources say "missing" with zeros
-            missing = ~(np.isfinite(joints).all(axis=2) & joints.any(axis=2))
+            sizes = np.abs(joints) @ _ONES
+            missing = (sizes == 0) | ~np.isfinite(sizes)
         if sighting.confidence is not None:
             missing |= (sighting.confidence <= 0) | (
                 sighting.confidence < self.settings.min_confidence

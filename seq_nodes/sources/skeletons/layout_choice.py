@@ -37,6 +37,7 @@ class LayoutChoice:
         self.warning = ""
         """Set while the layout in use is neither confirmed nor refuted."""
         self._named = POINTS if name == "points" else LAYOUTS.get(name)
+        self.is_named = self._named is not None
         self._metres = metres
         self._current: Layout | None = None
         self._confirmed: Layout | None = None

@@ -29,7 +29,7 @@ class Sighting(NamedTuple):
 
 def picked(people: Array, layout: Layout, ids: Array | None = None) -> Sighting:
     """Our joints out of [person, joint, axis], whose fourth axis, if any, is the confidence."""
-    ours = people[:, layout.picks]
+    ours = people.take(layout.picks, axis=1)
     confidence = ours[..., 3].astype(np.float32) if people.shape[2] > 3 else None
     return Sighting(ours[..., :3].astype(np.float32), ids, confidence=confidence)
 

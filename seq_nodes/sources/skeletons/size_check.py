@@ -37,9 +37,10 @@ class SizeCheck:
 
     def bodies(self, joints: Array) -> Array:
         """Which of [person, 13, 3] in metres to keep."""
-        sides = np.fmax.reduce(joints, axis=1) - np.fmin.reduce(joints, axis=1)
+        by_joint = np.ascontiguousarray(joints.swapaxes(0, 1))
+        sides = np.fmax.reduce(by_joint) - np.fmin.reduce(by_joint)
         spans = sides.sum(axis=1).tolist()
-        keep = np.ones(len(joints), bool)
+        keep = [True] * len(joints)
         findings = []
         for person, span in enumerate(spans):
             if math.isnan(span):
@@ -47,16 +48,17 @@ class SizeCheck:
             elif not _SPAN_M[0] < span < _SPAN_M[1] and (odd := self._odd_size(joints[person])):
                 keep[person] = False
                 findings.append(odd)
-        if keep.any():
+        if any(keep):
             self._odd_frames = 0
             self._good_frames += 1
             self.removed += len(findings)
-            self._check_located(joints)
+            if self._good_frames <= _PROOF_FRAMES or self._centred_frames:
+                self._check_located(joints)
         elif findings:
             self._odd_frames += 1
             certain = self._odd_frames >= _PROOF_FRAMES > self._good_frames
             raise (SetupError if certain else InputError)(findings[0])
-        return keep
+        return np.array(keep, bool)
 
     def _odd_size(self, joints: Array) -> str:
         """What a skeleton's size says about the source, or nothing if it could be a person's."""

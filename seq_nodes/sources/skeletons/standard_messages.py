@@ -6,6 +6,7 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.sources.point_cloud import read_cloud, xyz_of
+from seq_nodes.sources.skeletons.joint_layouts import NATIVE
 from seq_nodes.sources.skeletons.layout_choice import LayoutChoice
 from seq_nodes.sources.skeletons.sighting import (
     MAX_JOINTS,
@@ -81,6 +82,9 @@ def _from_blocks(rows: Array, layouts: LayoutChoice, may_be_people: bool = False
 def _from_numbered(
     rows: Array, people: Array | None, joints: Array, layouts: LayoutChoice
 ) -> Sighting:
+    if not layouts.is_named and _in_native_order(people, joints):
+        ids = None if people is None else people[:: NATIVE.size]
+        return picked(rows.reshape(-1, NATIVE.size, rows.shape[1]), NATIVE, ids)
     # Without an id, a new person begins where the numbering starts again.
     slots = np.cumsum(np.diff(joints, prepend=joints[0]) <= 0)
     if people is not None:
@@ -92,6 +96,13 @@ def _from_numbered(
     complete = len(joints) == len(ids) * (highest + 1)
     layout = layouts.for_numbered(every, highest, complete)
     return picked(every, layout, None if people is None else np.maximum(ids, -1))
+
+
+def _in_native_order(people: Array | None, joints: Array) -> bool:
+    """Whether the rows are whole skeletons of ours, one after the other, and need no sorting."""
+    if joints.tolist() != list(NATIVE.picks) * (len(joints) // NATIVE.size):
+        return False
+    return people is None or np.array_equal(people, people[:: NATIVE.size].repeat(NATIVE.size))
 
 
 def _whole_numbers(cloud: Array, name: str) -> Array:

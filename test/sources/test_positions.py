@@ -84,3 +84,12 @@ def test_a_table_of_joints_under_an_unknown_heading_is_no_crowd(tmp_path):
     (tmp_path / "walk.csv").write_text("t,Gelenk,x,y,z\n" + "".join(rows))
     with pytest.raises(InputError, match="add a joint column"):
         list(read_people(tmp_path / "walk.csv", SkeletonInput()))
+
+
+@pytest.mark.parametrize(("unit", "doubts"), [("m", 1), ("mm", 0)])
+def test_detections_in_millimetres_are_doubted(unit, doubts, tmp_path):
+    path = tmp_path / "seen.csv"
+    path.write_text("t,x,y\n" + "".join(f"{n / 10},{2000 + 100 * n},500\n" for n in range(20)))
+    notes = []
+    list(read_people(path, SkeletonInput(length_unit=unit), note=notes.append))
+    assert ["1000 m/s; check length_unit" in note for note in notes] == [True] * doubts

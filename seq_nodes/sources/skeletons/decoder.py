@@ -11,7 +11,7 @@ from seq_nodes.sources.point_cloud import CLOUD_TYPE
 from seq_nodes.sources.settings import METRES, SkeletonInput
 from seq_nodes.sources.skeletons.messages import MessageReader, origin_of
 from seq_nodes.sources.skeletons.sighting import Sighting
-from seq_nodes.sources.skeletons.size_check import SizeCheck
+from seq_nodes.sources.skeletons.size_check import SizeCheck, SpeedCheck
 from seq_nodes.sources.skeletons.up_check import UpCheck
 from seq_nodes.streams import MAX_PEOPLE, Array, Positions, Skeletons
 
@@ -41,6 +41,11 @@ class _Sensor:
         self.clock = StampFiller()
         self.size = SizeCheck(settings.length_unit)
         self.up = UpCheck(settings)
+        self.speed = SpeedCheck()
+
+    @property
+    def warning(self) -> str:
+        return self.reader.warning or self.up.warning or self.speed.warning
 
 
 class SkeletonDecoder:
@@ -57,8 +62,7 @@ class SkeletonDecoder:
     @property
     def warning(self) -> str:
         """A doubt about a source, for which no message has been dropped."""
-        doubts = (s.up.warning or s.reader.warning for s in self._sensors.values())
-        return next(filter(None, doubts), "")
+        return next((sensor.warning for sensor in self._sensors.values() if sensor.warning), "")
 
     @property
     def removed(self) -> int:
@@ -116,7 +120,9 @@ class SkeletonDecoder:
         if len(joints):
             matrix = self.placement.matrix(frame_id, stamp_ns, arrival_ns)
             joints = joints if matrix is None else _moved(joints, matrix)
-            if not sighting.is_positions:
+            if sighting.is_positions:
+                sensor.speed.check(joints[:, 0], stamp_ns)
+            else:
                 sensor.up.check(joints, stamp_ns, matrix, self.placement.mounting)
         else:
             self.placement.expect(frame_id)

@@ -8,7 +8,7 @@ from seq_nodes.errors import InputError
 from seq_nodes.sources.errors import SetupError
 from seq_nodes.sources.settings import METRES
 from seq_nodes.sources.skeletons.proportions import bone_scales
-from seq_nodes.streams import Array
+from seq_nodes.streams import NS, Array
 
 _SPAN_M = (0.3, 6.0)  # a skeleton whose sides add up to this needs no closer look
 _ADULT_RADIUS_M = 0.45  # the median distance of the joints from their middle
@@ -22,6 +22,7 @@ _MIN_JOINTS = 4
 _FAR_M = 500
 _PROOF_FRAMES = 30
 _CENTRED_M = 0.01
+_FASTEST_M_S = 30.0
 
 
 class SizeCheck:
@@ -98,3 +99,26 @@ class SizeCheck:
                 "every skeleton is centred on its hips, as MediaPipe's world landmarks are, which"
                 " locates nobody; publish joints in the sensor's frame"
             )
+
+
+class SpeedCheck:
+    """Points have no size, so a wrong unit shows only in how fast they move."""
+
+    def __init__(self) -> None:
+        self.warning = ""
+        self._previous: tuple[int, Array] | None = None
+        self._speeds: list[float] = []
+
+    def check(self, points: Array, stamp_ns: int) -> None:
+        """Take in [person, 3] in metres, until the source's first frames have been judged."""
+        if len(self._speeds) >= _PROOF_FRAMES:
+            return
+        if self._previous and stamp_ns > self._previous[0]:
+            before_ns, before = self._previous
+            nearest_m = np.linalg.norm(points[:, None, :2] - before[:, :2], axis=2).min()
+            self._speeds.append(float(nearest_m) * NS / (stamp_ns - before_ns))
+        self._previous = (stamp_ns, points)
+        if len(self._speeds) >= _PROOF_FRAMES // 3:
+            speed = float(np.median(self._speeds))
+            advice = f"people move at {speed:.0f} m/s; check length_unit and the stamps"
+            self.warning = advice if speed > _FASTEST_M_S else ""

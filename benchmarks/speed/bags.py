@@ -37,6 +37,7 @@ from seq_nodes.ros.clouds import audio_cloud, skeleton_cloud, table_cloud
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.sources.audio.decoder import AudioDecoder, AudioInput
+from seq_nodes.sources.scans import ScanDecoder
 from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
 from seq_nodes.sources.skeletons.joint_layouts import LAYOUTS
 from seq_nodes.streams import NS
@@ -73,6 +74,8 @@ def decoder_rows():
     def row(name, decoder, message):
         def work():
             for number in range(200):
+                if hasattr(message, "header"):
+                    message.header.stamp.sec += 1
                 decoder.decode(message, number)
 
         return name, f"{1e6 * best_s(work)[0] / 200:.0f}"
@@ -98,6 +101,10 @@ def decoder_rows():
         for joint, pose in enumerate(body)
     ]
     yield row("Azure Kinect markers, 5 people", skeletons(), MarkerArray(markers=markers))
+    ouster = np.dtype({"names": list("xyz"), "formats": ["f4"] * 3, "itemsize": 48})
+    for lines in (16, 128):
+        scan = table_cloud(np.ones(lines * 1024, ouster), NS)
+        yield row(f"Scan of {lines} x 1024 points of 48 bytes", ScanDecoder(SkeletonInput()), scan)
     stereo = np.random.default_rng(0).integers(-999, 999, (1536, 2), np.int16)
     yield row("PointCloud2, 32 ms at 16 kHz", audio(), audio_cloud(stereo[:512, :1], 16000, NS))
     yield row("PointCloud2, 32 ms at 48 kHz stereo", audio(), audio_cloud(stereo, 48000, NS))

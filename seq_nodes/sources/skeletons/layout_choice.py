@@ -16,8 +16,8 @@ _CLEAR_MISFIT = 0.2
 _MAX_MISFIT = 0.35
 _MAX_EARLY_MISFIT = 0.45  # until enough bodies have been seen
 _HUMAN_SCALE = (0.3, 1.8)
-_ENOUGH_BODIES = 20
-_MAX_BODIES = 60
+_ENOUGH_BODIES = 20  # to confirm a layout
+_MAX_BODIES = 60  # which are remembered, and which it takes to refuse a source
 _MEMORY_NS = 2 * NS
 _NAMES = {layout: name for name, layout in reversed(LAYOUTS.items())}
 _ALL = list(dict.fromkeys(LAYOUTS.values()))
@@ -137,7 +137,7 @@ class LayoutChoice:
     def _best(self, fitting: list[Layout], misfits: dict[Layout, float]) -> Layout:
         best = min(fitting, key=lambda layout: misfits.get(layout, np.inf))
         best_misfit = misfits.get(best, np.inf)
-        enough = all(map(self._enough, fitting))
+        enough = all(len(self._bodies[layout]) == _MAX_BODIES for layout in fitting)
         if misfits.get(NATIVE, np.inf) < _MAX_MISFIT:
             return best if best_misfit < misfits[NATIVE] - _CLEAR_MISFIT else NATIVE
         if best_misfit < (_MAX_MISFIT if enough else _MAX_EARLY_MISFIT):

@@ -20,7 +20,8 @@ _PROVEN_SCALE = (
 _UNIT_TOLERANCE = math.log(1.7)
 _MIN_JOINTS = 4
 _FAR_M = 500
-_PROOF_FRAMES = 30
+_PROVING_FRAMES = 3
+_JUDGED_FRAMES = 30
 _CENTRED_M = 0.01
 _FASTEST_M_S = 30.0
 
@@ -53,11 +54,11 @@ class SizeCheck:
             self._odd_frames = 0
             self._good_frames += 1
             self.removed += len(findings)
-            if self._good_frames <= _PROOF_FRAMES or self._centred_frames:
+            if self._good_frames <= _JUDGED_FRAMES or self._centred_frames:
                 self._check_located(joints)
         elif findings:
             self._odd_frames += 1
-            certain = self._odd_frames >= _PROOF_FRAMES > self._good_frames
+            certain = self._odd_frames >= _JUDGED_FRAMES > self._good_frames
             raise (SetupError if certain else InputError)(findings[0])
         return np.array(keep, bool)
 
@@ -68,7 +69,7 @@ class SizeCheck:
         radius = float(np.median(np.linalg.norm(offsets, axis=1)))
         bones = bone_scales(joints[None])
         scale = float(np.nanmedian(bones)) if np.isfinite(bones).any() else radius / _ADULT_RADIUS_M
-        proven = self._good_frames >= _PROOF_FRAMES
+        proven = self._good_frames >= _PROVING_FRAMES
         smallest, largest = _PROVEN_SCALE if proven else _SCALE
         finding = f"people are about {1.7 * scale:.3g} m tall"
         if scale > largest and offsets[:, 2].max() < radius / 100:
@@ -111,14 +112,14 @@ class SpeedCheck:
 
     def check(self, points: Array, stamp_ns: int) -> None:
         """Take in [person, 3] in metres, until the source's first frames have been judged."""
-        if len(self._speeds) >= _PROOF_FRAMES:
+        if len(self._speeds) >= _JUDGED_FRAMES:
             return
         if self._previous and stamp_ns > self._previous[0]:
             before_ns, before = self._previous
             nearest_m = np.linalg.norm(points[:, None, :2] - before[:, :2], axis=2).min()
             self._speeds.append(float(nearest_m) * NS / (stamp_ns - before_ns))
         self._previous = (stamp_ns, points)
-        if len(self._speeds) >= _PROOF_FRAMES // 3:
+        if len(self._speeds) >= _JUDGED_FRAMES // 3:
             speed = float(np.median(self._speeds))
             advice = f"people move at {speed:.0f} m/s; check length_unit and the stamps"
             self.warning = advice if speed > _FASTEST_M_S else ""

@@ -11,7 +11,7 @@ from recordings import messages as m
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.files.labels import Label, read_labels, read_places
-from seq_nodes.recordings.files.skeleton_npz import skeleton_writer
+from seq_nodes.recordings.files.skeleton_npz import skeleton_writer, written_by_us
 from seq_nodes.recordings.files.tables import seconds_text, text_cell
 from seq_nodes.recordings.inputs import file_sightings, read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
@@ -301,6 +301,8 @@ def test_written_skeletons_are_read_back(tmp_path):
     with skeleton_writer(tmp_path / "out.npz") as write:
         for seen in frames:
             write(seen)
+    np.savez(tmp_path / "own.npz", t=TIMES, joints=MOTION)
+    assert [written_by_us(tmp_path / f"{n}.npz") for n in ("out", "own", "no")] == [1, 0, 0]
     assert np.load(tmp_path / "out.npz")["joints"].shape == (3, 2, 13, 3)
     for read, seen in zip(
         read_skeletons(tmp_path / "out.npz", SkeletonInput()), frames, strict=True

@@ -9,10 +9,9 @@ from recordings import messages as m
 from scipy.spatial.transform import Rotation
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.replay import tracks_in
+from seq_nodes.recordings.inputs import read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
 from seq_nodes.streams import MAX_PEOPLE, NS
-from seq_nodes.tracker import TrackerModel, TrackerSettings
 
 MOTION, STAMPS = m.walk(12)
 PAIR = MOTION[0]
@@ -28,25 +27,13 @@ def decode(message, **settings):
     return SkeletonDecoder(SkeletonInput(**settings)).decode(message, 5)
 
 
-def tracks_through(source, folder):
-    records = [("/people", t, source(joints, t)) for t, joints in zip(STAMPS, MOTION, strict=True)]
-    bag, settings = m.write_bag(folder, records), TrackerSettings(use_source_ids=False)
-    frames = tracks_in(bag, TrackerModel.load(), settings, SkeletonInput())
-    return [(seen.stamp_ns, tracks.tolist()) for seen, tracks in frames]
-
-
-@pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    return tracks_through(m.plain_cloud, tmp_path_factory.mktemp("reference") / "bag")
-
-
 @pytest.mark.parametrize("name", SOURCES)
-def test_the_same_motion_gives_the_same_tracks_through_each_source(name, reference, tmp_path):
-    tracks = tracks_through(SOURCES[name], tmp_path / "bag")
-    assert tracks == reference
-    assert tracks[-1][0] == STAMPS[-1]
-    places = sorted(row[:2] for row in tracks[-1][1])
-    np.testing.assert_allclose(places, sorted(MOTION[-1].mean(axis=1)[:, :2].tolist()), atol=0.15)
+def test_the_same_motion_comes_out_of_a_bag_of_each_source(name, tmp_path):
+    source = SOURCES[name]
+    records = [("/people", t, source(joints, t)) for t, joints in zip(STAMPS, MOTION, strict=True)]
+    frames = list(read_skeletons(m.write_bag(tmp_path / "bag", records), SkeletonInput()))
+    assert [seen.stamp_ns for seen in frames] == STAMPS
+    np.testing.assert_array_equal([seen.joints for seen in frames], MOTION)
 
 
 @pytest.mark.parametrize("layout", m.PLACES)

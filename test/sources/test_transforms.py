@@ -6,12 +6,10 @@ from recordings import messages as m
 from scipy.spatial.transform import Rotation, Slerp
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.replay import tracks_in
 from seq_nodes.recordings.inputs import read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.sources.transforms import MAX_FRAMES, TransformTree
 from seq_nodes.streams import NS
-from seq_nodes.tracker import TrackerModel, TrackerSettings
 
 STANDING = m.walk(1, 1)[0][0] + np.array([6, 2, 0])
 CAMERA, CAMERA_TURN = np.array([0.2, 0, 1.1]), Rotation.from_quat([-0.5, 0.5, -0.5, 0.5])
@@ -40,18 +38,12 @@ def drive(tmp_path_factory):
     return m.write_bag(tmp_path_factory.mktemp("drive") / "bag", records)
 
 
-def speeds(bag, **source):
-    frames = tracks_in(bag, TrackerModel.load(), TrackerSettings(), SkeletonInput(**source))
-    rows = np.concatenate([tracks for _, tracks in frames])
-    return np.hypot(rows["vx"], rows["vy"])[15:]
-
-
-def test_a_standing_person_keeps_zero_velocity_while_the_robot_drives(drive):
+def test_a_standing_person_stays_in_place_while_the_robot_drives(drive):
     frames = list(read_skeletons(drive, SkeletonInput(fixed_frame="odom")))
     assert (len(frames), frames[0].frame_id) == (60, "odom")
     assert np.abs([seen.joints - STANDING for seen in frames]).max() < 0.002
-    assert speeds(drive, fixed_frame="odom").max() < 0.1
-    assert np.median(speeds(drive)) > 1
+    unfixed = list(read_skeletons(drive, SkeletonInput()))
+    assert np.abs(unfixed[-1].joints - unfixed[0].joints).max() > 3
 
 
 def test_a_frame_that_tf_does_not_reach_is_named(drive):

@@ -22,6 +22,7 @@ from seq_nodes.sources.skeletons.sighting import Sighting
 from seq_nodes.streams import JOINT_NAMES, NS, Array, Skeletons
 
 MAX_BYTES = 2**31
+_MARK = b"seq_nodes"
 _KEYS = ("t", "joints", "joint_names", "confidence")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
@@ -36,6 +37,15 @@ def holds_joints(path: Path) -> bool:
             return "joints.npy" in archive.namelist()
     except _DAMAGE:
         return True  # so that reading it reports the damage
+
+
+def written_by_us(path: Path) -> bool:
+    """Whether `skeleton_writer` made the file, so that it is no recording of the user's own."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.comment == _MARK
+    except _DAMAGE:
+        return False
 
 
 def npz_sightings(path: Path, settings: SkeletonInput, note: Note) -> Iterator[Sighting]:
@@ -144,6 +154,7 @@ def skeleton_writer(path: Path) -> Iterator[Callable[[Skeletons], None]]:
 
         yield write
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.comment = _MARK
             for key, values in (("t", times), ("joint_names", JOINT_NAMES)):
                 with archive.open(f"{key}.npy", "w") as member:
                     np.lib.format.write_array(member, np.array(values))

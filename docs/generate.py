@@ -4,9 +4,16 @@ import json
 from pathlib import Path
 
 from seq_nodes.novelty import NoveltyTraining
-from seq_nodes.ros.bringup.system import MICROPHONE, NOVELTY, TRACKER, SystemSettings
-from seq_nodes.ros.node_settings import PARAMETERS
-from seq_nodes.settings import Declaration, Settings
+from seq_nodes.ros.bringup.system import SystemSettings
+from seq_nodes.ros.node_settings import (
+    MICROPHONE,
+    NOVELTY,
+    PARAMETERS,
+    TRACKER,
+    LifecycleSettings,
+    Wiring,
+)
+from seq_nodes.settings import Settings, declarations_of
 from seq_nodes.tracker import TrackerTraining
 
 ROOT = Path(__file__).parents[1]
@@ -18,7 +25,8 @@ A node's parameter is also a launch argument (`coast_s:=0.5`) and a flag of the 
 (`--coast-s 0.5`). An argument overrides `params_file`;
 [config/perception.yaml](../config/perception.yaml) is such a file, with every default.
 
-A *live* parameter can be changed while the node runs. A change with any value out of range is
+A *live* parameter can be changed while the node runs, and any other while it is
+[unconfigured](launch.md#lifecycle). A change with any value out of range is
 refused whole, with the reason:
 
 ```sh
@@ -27,17 +35,13 @@ ros2 param set /acoustic_novelty_node false_events_per_hour 0.5
 """
 
 
-def declarations(groups: tuple[type[Settings], ...]) -> dict[str, Declaration]:
-    return {name: d for group in groups for name, d in group.declarations().items()}
-
-
 def table(title: str, *groups: type[Settings]) -> str:
     rows = [
         f"## {title}\n",
         "| Name | Default | Allowed | Live | Meaning |",
         "|---|---|---|---|---|",
     ]
-    for name, d in declarations(groups).items():
+    for name, d in declarations_of(*groups).items():
         default = f"`{d.default_text}`" if d.default_text else ""
         rows.append(f"| `{name}` | {default} | {d.allowed} | {'yes' * d.live} | {d.description} |")
     return "\n".join(rows) + "\n"
@@ -45,15 +49,16 @@ def table(title: str, *groups: type[Settings]) -> str:
 
 def section(node: str) -> str:
     lines = [f"/**/{node}:", "  ros__parameters:"]
-    for name, d in declarations(PARAMETERS[node]).items():
+    for name, d in declarations_of(*PARAMETERS[node]).items():
         lines += [f"    # {d.description} ({d.allowed})", f"    {name}: {json.dumps(d.default)}"]
     return "\n".join(lines) + "\n"
 
 
 def files() -> dict[Path, str]:
     tables = [
-        table("Launch file and `seq-nodes run`", SystemSettings),
+        table("Launch file and `seq-nodes run`", SystemSettings, LifecycleSettings),
         *(table(f"`{node}`", *groups) for node, groups in PARAMETERS.items()),
+        table("Every node, set by the launch file", Wiring),
         table("`seq-nodes train tracker`", TrackerTraining),
         table("`seq-nodes train novelty`", NoveltyTraining),
     ]

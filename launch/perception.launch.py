@@ -1,18 +1,30 @@
-"""The people tracker and the sound detector, with a microphone, player, recorder and RViz."""
+"""The people tracker and the sound detector, with Lidars, microphone, player, recorder and RViz."""
 
+import inspect
 import json
 import subprocess
 from pathlib import Path
 
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    GroupAction,
+    IncludeLaunchDescription,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+)
+from launch.utilities import normalize_to_list_of_substitutions, perform_substitutions
 from launch_ros.actions import Node
 
 from launch import LaunchDescription
 
+INHERITED = ("use_sim_time",)  # a whole robot has one clock
+RESPAWN_DELAY_S = 2.0
+
 
 def ask(*words):
-    """See seq_nodes/ros/launch_plan.py."""
+    """See seq_nodes/ros/bringup/launch_plan.py."""
     script = Path(get_package_prefix("seq_nodes"), "lib", "seq_nodes", "launch_plan")
     answer = subprocess.run([script, *words], capture_output=True, text=True)
     if answer.returncode:
@@ -20,48 +32,76 @@ def ask(*words):
     return json.loads(answer.stdout)
 
 
-def nodes(context, names):
-    texts = {name: context.launch_configurations[name] for name in names}
-    system = ask(json.dumps({name: text for name, text in texts.items() if text}))
-    settings = system["settings"]
-    files = [settings["params_file"]] if settings["params_file"] else []
-    shared = {
-        "namespace": settings["namespace"] or None,
-        "remappings": list(system["remappings"].items()),
-        "output": "screen",
+def including_action():
+    """The action that is loading this file. `ros2 launch` uses one too.
+
+    Launch keeps all files' arguments in one table, and only this action knows which were meant for
+    us. It does not pass itself to the file, so it is found among the callers.
+    """
+    callers = (entry.frame.f_locals.get("self") for entry in inspect.stack(context=0))
+    return next((each for each in callers if isinstance(each, IncludeLaunchDescription)), None)
+
+
+def passed_names(context, include):
+    return {
+        perform_substitutions(context, normalize_to_list_of_substitutions(name))
+        for name, _ in include.launch_arguments
     }
-    # A playback ends as a whole. On a robot, one node must not end a launch that includes this.
-    playing = any(node["executable"] == "player_node" for node in system["nodes"])
-    actions = [
-        Node(
-            package="seq_nodes",
-            executable=node["executable"],
-            name=node["executable"],
-            parameters=[*files, *filter(None, [node["parameters"]])],
-            on_exit=Shutdown(reason=f"{node['executable']} has ended") if playing else None,
-            **shared,
-        )
-        for node in system["nodes"]
-    ]
-    if settings["rviz"]:
-        view = Path(get_package_share_directory("seq_nodes"), "config", "perception.rviz")
-        actions.append(
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                arguments=["-d", str(view), "-f", system["display_frame"]],
-                parameters=[{"use_sim_time": system["sim_time"]}],
-                **shared,
-            )
-        )
+
+
+def start(context, names, include):
+    # An argument is empty unless it is given, so that it does not override the parameter file.
+    texts = {name: text for name in names if (text := context.launch_configurations[name])}
+    ours = {*passed_names(context, include), *INHERITED} if include else set(names)
+    given = {name: text for name, text in texts.items() if name in ours}
+    system = ask(json.dumps(given), context.launch_configurations.get("ros_namespace", ""))
+
+    notes = system["notes"]
+    if foreign := sorted(set(texts) - ours):
+        notes.append(f"seq_nodes ignores {', '.join(foreign)}, which the include does not pass on")
+    actions = [LogInfo(msg=note) for note in notes]
+    actions += [our_node(node, system) for node in system["nodes"]]
+    if system["settings"]["rviz"]:
+        actions.append(rviz(system))
     return actions
 
 
+def our_node(node, system):
+    """A playback ends as a whole. On a robot, one node must not end a launch that includes this."""
+    playing = system["playing"]
+    return Node(
+        package="seq_nodes",
+        executable=node["executable"],
+        name=node["name"],
+        namespace=system["namespace"],
+        parameters=[node["parameters"]] if node["parameters"] else None,
+        remappings=list(node["remappings"].items()),
+        on_exit=Shutdown(reason=f"{node['name']} has ended") if playing else None,
+        respawn=system["settings"]["respawn"] and not playing,
+        respawn_delay=RESPAWN_DELAY_S,
+        output="screen",
+    )
+
+
+def rviz(system):
+    view = Path(get_package_share_directory("seq_nodes"), "config", "perception.rviz")
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        namespace=system["namespace"],
+        arguments=["-d", str(view), "-f", system["display_frame"]],
+        parameters=[{"use_sim_time": system["sim_time"]}],
+        remappings=list(system["remappings"].items()),
+        output="screen",
+    )
+
+
 def generate_launch_description():
-    # An argument stays empty until it is given, so that it does not override the parameter file.
     descriptions = ask()
     arguments = [
         DeclareLaunchArgument(name, default_value="", description=text)
         for name, text in descriptions.items()
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=nodes, args=[descriptions])])
+    nodes = OpaqueFunction(function=start, args=[list(descriptions), including_action()])
+    # The group's scope keeps our declarations from the files that are included after this one.
+    return LaunchDescription([GroupAction([*arguments, nodes])])

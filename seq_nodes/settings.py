@@ -118,3 +118,8 @@ class Settings:
     def pick(cls: type[S], values: Mapping[str, Any]) -> S:
         """This group's settings out of `values`, which may hold other groups' too."""
         return cls(**{name: values[name] for name in cls.declarations() if name in values})
+
+
+def declarations_of(*groups: type[Settings]) -> dict[str, Declaration]:
+    """The settings of several groups, by name."""
+    return {name: each for group in groups for name, each in group.declarations().items()}

@@ -17,6 +17,15 @@ from seq_nodes.recordings.bags.definitions import AUDIO_COMMON, PORTAUDIO_COMMON
 PACKAGES = {
     "main/vision_msgs": VISION,
     "main/tf2_msgs": {"TFMessage": "geometry_msgs/TransformStamped[] transforms"},
+    "main/bond": {
+        "Status": "std_msgs/Header header; string id; string instance_id; bool active;"
+        " float32 heartbeat_timeout; float32 heartbeat_period"
+    },
+    "main/people_msgs": {
+        "Person": "string name; geometry_msgs/Point position; geometry_msgs/Point velocity;"
+        " float64 reliability; string[] tagnames; string[] tags",
+        "People": "std_msgs/Header header; people_msgs/Person[] people",
+    },
     "main/audio_common_msgs": AUDIO_COMMON,
     "portaudio/audio_common_msgs": PORTAUDIO_COMMON,
 }

@@ -7,8 +7,10 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
+import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import GetParameters, SetParametersAtomically
@@ -24,6 +26,10 @@ from seq_nodes.streams import NS
 TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"
 START_NS = 1_700_000_000 * NS
 PATIENCE_S = 120
+TYPES = Path(sys.prefix, "types")
+needs_types = pytest.mark.skipif(
+    not (TYPES / "ready").exists(), reason="`make test` generates the types, with CMake and wheels"
+)
 
 
 class Process:

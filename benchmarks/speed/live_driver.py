@@ -20,8 +20,9 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 
 from seq_nodes.ros.bringup.loopback import private_graph
-from seq_nodes.ros.bringup.system import DEMO_MODEL, NOVELTY, TRACKER
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.ros.clouds import audio_cloud, skeleton_cloud
+from seq_nodes.ros.node_settings import NOVELTY, TRACKER
 from seq_nodes.simulation.sounds import RATE_HZ, sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.streams import NS

@@ -11,8 +11,9 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.speed.live_driver import CHUNK_S, FRAME_S, Driven, crowd, paced, private_ros, room
-from seq_nodes.ros.bringup.system import NOVELTY, TRACKER
+from seq_nodes.ros.clouds import header_at
 from seq_nodes.ros.messages.track_markers import TrackMarkers
+from seq_nodes.ros.node_settings import NOVELTY, TRACKER
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.streams import NS, Array, Skeletons
 from seq_nodes.tracker import Tracker
@@ -121,7 +122,8 @@ def markers() -> None:
         for t, joints in zip(*walking_scene(8, people, 30, seed=21)[:2], strict=True):
             seen = Skeletons(joints, round(t * NS), None, "map")
             tracks, began = tracker.update(seen), time.perf_counter()
-            drawing.draw(tracks, tracker.heights, seen, 4.0)
+            header = header_at(seen.stamp_ns, "map")
+            serialize_message(drawing.draw(header, tracks, tracker.heights, joints, 4.0))
             between = time.perf_counter()
             fresh_markers(tracks)
             times.append((between - began, time.perf_counter() - between))

@@ -3,7 +3,7 @@
 import argparse
 
 from benchmarks.speed.live_driver import CHUNK_S, FRAME_S, Driven, crowd, paced, private_ros, room
-from seq_nodes.ros.bringup.system import NOVELTY, TRACKER
+from seq_nodes.ros.node_settings import NOVELTY, TRACKER
 
 STRETCHES = 5
 

@@ -17,6 +17,7 @@ except ImportError:  # it comes only with a ROS installation
     import pointcloud2 as point_cloud2  # type: ignore[no-redef]
 
 _DATATYPES = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")
+_XYZ = np.dtype([("x", "f4"), ("y", "f4"), ("z", "f4")])
 
 
 def to_time(stamp_ns: int) -> Time:
@@ -27,48 +28,54 @@ def to_time(stamp_ns: int) -> Time:
 def create_cloud(header: Header, fields: list[PointField], points: Any) -> PointCloud2:
     """As in sensor_msgs_py, whose stand-in returns a class that cannot be published."""
     made = point_cloud2.create_cloud(header, fields, points)
+    if isinstance(made, PointCloud2):
+        return made
     sizes = {name: getattr(made, name) for name in ("height", "width", "point_step", "row_step")}
-    return PointCloud2(header=header, fields=fields, data=array("B", made.data), **sizes)
+    cloud = PointCloud2(header=header, fields=fields, **sizes)
+    cloud.data = array("B", made.data)
+    return cloud
 
 
-class CloudTable:
-    """One message, laid out once and refilled for each table."""
-
-    def __init__(self, dtype: np.dtype[Any]) -> None:
-        fields = [
-            PointField(name=name, offset=offset, datatype=_DATATYPES.index(kind.name) + 1, count=1)
-            for name, (kind, offset, *_) in (dtype.fields or {}).items()
-        ]
-        self._cloud = create_cloud(Header(), fields, np.zeros(1, dtype))
-
-    def fill(self, rows: Array, stamp_ns: int, frame_id: str = "") -> PointCloud2:
-        """The message, which is valid until the next call."""
-        cloud = self._cloud
-        cloud.header.stamp.sec, cloud.header.stamp.nanosec = divmod(int(stamp_ns), NS)
-        cloud.header.frame_id = frame_id
-        cloud.width, cloud.row_step = len(rows), rows.nbytes
-        cloud.data = array("B", rows.tobytes())
-        return cloud
-
-
-_table = lru_cache(maxsize=16)(CloudTable)
+def header_at(stamp_ns: int, frame_id: str = "") -> Header:
+    return Header(stamp=to_time(stamp_ns), frame_id=frame_id)
 
 
 def table_cloud(rows: Array, stamp_ns: int, frame_id: str = "") -> PointCloud2:
-    """`rows` as a message, which is valid until the next call with rows of that type."""
-    return _table(rows.dtype).fill(rows, stamp_ns, frame_id)
+    """A flat structured array without padding, as a cloud with a field for each column."""
+    return create_cloud(header_at(stamp_ns, frame_id), _fields(rows.dtype), rows)
+
+
+@lru_cache(maxsize=16)
+def _fields(dtype: np.dtype[Any]) -> list[PointField]:
+    return [
+        PointField(name=name, offset=offset, datatype=_DATATYPES.index(kind.name) + 1, count=1)
+        for name, (kind, offset, *_) in (dtype.fields or {}).items()
+    ]
+
+
+def points_cloud(points: Array, stamp_ns: int, frame_id: str = "") -> PointCloud2:
+    """`points` [point, 3] as a cloud of x, y and z."""
+    rows = np.ascontiguousarray(points, np.float32).view(_XYZ)
+    return table_cloud(rows.ravel(), stamp_ns, frame_id)
 
 
 def skeleton_cloud(
-    joints: Array, stamp_ns: int, frame_id: str = "", ids: Array | None = None
+    joints: Array,
+    stamp_ns: int,
+    frame_id: str = "",
+    ids: Array | None = None,
+    confidence: Array | None = None,
 ) -> PointCloud2:
     """`joints` [person, 13, 3] in the tracker's native form."""
-    fields = [(axis, "f4") for axis in "xyz"] + [("person_id", "i4")] * (ids is not None)
-    rows = np.zeros(joints.shape[:2], [*fields, ("joint_id", "u4")])
-    rows["x"], rows["y"], rows["z"] = np.moveaxis(joints, -1, 0)
-    rows["joint_id"] = np.arange(joints.shape[1])
+    columns = {axis: joints[..., index].astype("f4") for index, axis in enumerate("xyz")}
     if ids is not None:
-        rows["person_id"] = np.where(ids < 0, ids, ids % 2**31)[:, None]
+        columns["person_id"] = np.where(ids < 0, ids, ids % 2**31).astype("i4")[:, None]
+    columns["joint_id"] = np.arange(joints.shape[1], dtype="u4")
+    if confidence is not None:
+        columns["confidence"] = confidence.astype("f4")
+    rows = np.empty(joints.shape[:2], [(name, column.dtype) for name, column in columns.items()])
+    for name, column in columns.items():
+        rows[name] = column
     return table_cloud(rows.ravel(), stamp_ns, frame_id)
 
 

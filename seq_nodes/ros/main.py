@@ -14,6 +14,11 @@ NODES = {
     "player_node": "seq_nodes.ros.nodes.player:PlayerNode",
     "recorder_node": "seq_nodes.ros.nodes.recorder:RecorderNode",
 }
+_TAKE_SCANS = ("lidar_skeleton_node", "recorder_node")
+_OLD_PYAUDIO = (
+    "PyAudio 0.2.11 does not work on this Python;"
+    f" run {sys.executable} -m pip install 'pyaudio>=0.2.12'"
+)
 
 
 def main(executable: str | None = None, parent: int | None = None) -> None:
@@ -31,7 +36,11 @@ def main(executable: str | None = None, parent: int | None = None) -> None:
         with one_line_errors(executable):
             from seq_nodes.ros.support.spinning import run
 
-            run(resolve_name(NODES[executable]), stopped)
+            run(resolve_name(NODES[executable]), stopped, executable in _TAKE_SCANS)
+    except SystemError:  # a faulty PyAudio throws it into this thread from its own
+        if executable != "microphone_node":
+            raise
+        sys.exit(f"{executable}: {_OLD_PYAUDIO}")
     finally:
         for number in (signal.SIGINT, signal.SIGTERM):  # Python drops its handlers as it exits
             signal.signal(number, signal.SIG_IGN)

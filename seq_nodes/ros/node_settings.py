@@ -11,6 +11,30 @@ from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
 from seq_nodes.tracker import TrackerSettings
 
+TRACKER = "skeleton_tracker_node"
+NOVELTY = "acoustic_novelty_node"
+LIDAR = "lidar_skeleton_node"
+MICROPHONE = "microphone_node"
+PLAYER = "player_node"
+RECORDER = "recorder_node"
+
+
+@dataclass(frozen=True)
+class LifecycleSettings(Settings):
+    autostart: bool = setting(
+        True, "The Lidar, tracker and detector nodes activate themselves; false for a manager"
+    )
+
+
+@dataclass(frozen=True)
+class Wiring(Settings):
+    """How a node is joined to the others. The launch file fills it in."""
+
+    skeleton_topic: str = setting("skeletons", "Topics of people, separated by commas")
+    lidar_topic: str = setting("points", "Topics of raw scans to play or record")
+    replay: bool = setting(False, "The input is our player's, which waits for this node")
+    view_frame: str = setting("", "A further name that the tracker gives its frame, for RViz")
+
 
 @dataclass(frozen=True)
 class TrackerNodeSettings(Settings):
@@ -48,8 +72,9 @@ class PlayerSettings(Settings):
 
 @dataclass(frozen=True)
 class PlayerWiring(Settings):
-    play_kinds: str = setting("skeletons,audio", "What to play, of `skeletons` and `audio`")
-    bag_skeleton_topic: str = setting("", "Skeleton topic in a bag; empty if it has only one")
+    play_kinds: str = setting("skeletons,scans,audio", "What to play, of these kinds")
+    bag_skeleton_topic: str = setting("", "Skeleton topics in a bag; empty if it has only one")
+    bag_lidar_topic: str = setting("", "Scan topics in a bag; empty if it has only one")
     bag_audio_topic: str = setting("", "Audio topic in a bag; empty if it has only one")
     joint_layout: str = setting(SkeletonInput.joint_layout, "Joint order in skeleton files")
     min_confidence: float = setting(
@@ -58,25 +83,35 @@ class PlayerWiring(Settings):
     wait_for: str = setting(
         "", "Subscriptions to await, as `topic@node` separated by commas; empty for any subscriber"
     )
+    followers: str = setting("", "Nodes with `replay` set, whose pace the playback keeps to")
 
 
 @dataclass(frozen=True)
 class RecorderSettings(Settings):
-    record: str = setting("", "Folder of a new bag to record")
+    record: str = setting("", "Folder of a bag to record; if it is taken, a number is added")
     record_audio: bool = setting(False, "Store the raw audio in the bag too")
+    record_scans: bool = setting(False, "Store the raw Lidar scans in the bag too")
+    record_file_mb: float = setting(1024.0, "Size at which the bag goes on in a new file", 0.1, 1e6)
     record_topics: str = setting("", "Further topics to record, separated by commas")
 
 
 PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
-    "skeleton_tracker_node": (TrackerNodeSettings, TrackerSettings, SkeletonInput),
-    "acoustic_novelty_node": (NoveltyNodeSettings, DetectorSettings, SiteSettings, AudioInput),
-    "microphone_node": (MicrophoneSettings,),
-    "player_node": (PlayerSettings, PlayerWiring),
-    "recorder_node": (RecorderSettings,),
+    TRACKER: (TrackerNodeSettings, TrackerSettings, SkeletonInput),
+    NOVELTY: (NoveltyNodeSettings, DetectorSettings, SiteSettings, AudioInput),
+    MICROPHONE: (MicrophoneSettings,),
+    PLAYER: (PlayerSettings, PlayerWiring),
+    RECORDER: (RecorderSettings,),
 }
+"""The settings that are particular to each executable."""
 
-
+MANAGED = (TRACKER, NOVELTY, LIDAR)
 SITE_MODEL = "site_model.npz"
+
+
+def groups_of(executable: str) -> tuple[type[Settings], ...]:
+    """All of an executable's parameters."""
+    lifecycle = (LifecycleSettings,) if executable in MANAGED else ()
+    return (*PARAMETERS.get(executable, ()), *lifecycle, Wiring)
 
 
 def node_folder(full_name: str) -> Path:

@@ -1,3 +1,4 @@
+import ctypes
 import itertools
 import os
 from importlib.util import find_spec
@@ -40,6 +41,21 @@ def new_graph(ros, tmp_path, monkeypatch):
     yield make
     for graph in graphs:
         graph.close()
+
+
+@pytest.fixture
+def types(ros, monkeypatch):
+    """The generated message types, for the test itself and for the processes that it starts."""
+    from generated_types import environment
+    from live import TYPES
+
+    for name, value in environment(TYPES / "main").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.syspath_prepend(TYPES / "main/python")
+    # The loader reads LD_LIBRARY_PATH only at the start, but finds by name what is loaded already.
+    for part in ("generator_c", "typesupport_*", "generator_py"):
+        for library in sorted(TYPES.glob(f"main/lib/*__rosidl_{part}.so")):
+            ctypes.CDLL(str(library))
 
 
 @pytest.fixture

@@ -1,25 +1,21 @@
 """The paths through audio_common_msgs, tf2_msgs and vision_msgs, live."""
 
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from generated_types import environment
-from live import NOVELTY, TRACKER, rows, values_of
+from live import NOVELTY, TRACKER, TYPES, needs_types, rows, values_of
 
 from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS
 
-TYPES = Path(sys.prefix, "types")
 SOURCE = Path(__file__).with_name("foreign_source.py")
-pytestmark = pytest.mark.skipif(
-    not (TYPES / "ready").exists(), reason="`make test` generates the types, with CMake and wheels"
-)
+pytestmark = needs_types
 
 
 def check_events(graph, events):

@@ -2,11 +2,13 @@ import itertools
 import signal
 import subprocess
 import sys
+import time
 from array import array
 
 import numpy as np
 import psutil
 import pytest
+import rclpy.subscription
 import soundfile
 import soxr
 from diagnostic_msgs.msg import DiagnosticArray
@@ -23,6 +25,9 @@ from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS
 
 SCORES, EVENTS = f"{NOVELTY}/scores", f"{NOVELTY}/events"
+NAMES_SENDERS = "publisher_gid" in getattr(
+    getattr(rclpy.subscription, "MessageInfo", None), "__annotations__", ()
+)
 SCENE, LABELS = sound_scene(15, 3, seed=7)
 ROOM = sound_scene(15, 0, seed=8)[0]
 SIREN = (0.2 * np.sin(np.arange(32_000) * 0.7)).astype(np.float32)
@@ -240,3 +245,60 @@ def test_the_site_is_learnt_saved_and_loaded_again(graph, tmp_path):
     assert graph.call(f"{NOVELTY}/relearn").success
     assert play(graph, publisher, audio_messages(ROOM, START_NS + 15 * NS))["state"] == "learning"
     assert learnt in [path.read_bytes() for path in stored[0].parent.iterdir()]
+
+
+def test_mute_covers_what_was_heard_meanwhile_even_after_a_stall(graph):
+    node, publisher = connect(graph)
+    mute = graph.publisher(f"{NOVELTY}/mute", Bool)
+    graph.spin(1)
+    play(graph, publisher, audio_messages(ROOM[:48_128]))
+    samples = np.concatenate([SIREN[:8192], ROOM[:16_384], SIREN[:8192], ROOM[:16_384]])
+    node.popen.send_signal(signal.SIGSTOP)
+    for index, message in enumerate(audio_messages(samples, START_NS + 3_008_000_000)):
+        if index in (46, 66):  # round the second siren
+            mute.publish(Bool(data=index == 46))
+        time.sleep(0.032)
+        publisher.publish(message)
+    node.popen.send_signal(signal.SIGCONT)
+    graph.health(NOVELTY, lambda h: h["received"] == str(94 + 96))
+    np.testing.assert_allclose(spans(graph), [[3, 3.5]], atol=0.25)
+
+
+def test_mute_ends_when_its_publisher_is_gone(graph):
+    _, publisher = connect(graph)
+    graph.publisher(f"{NOVELTY}/mute", Bool)  # another, which holds nothing
+    mute = graph.publisher(f"{NOVELTY}/mute", Bool)
+    mute.publish(Bool(data=True))
+    graph.spin(0.3)
+    assert play(graph, publisher, audio_messages(ROOM[:48_128]))["state"] == "muted"
+    for gone in list(graph.node.publishers):
+        if gone is mute or (gone.topic_name == mute.topic_name and not NAMES_SENDERS):
+            graph.node.destroy_publisher(gone)
+    graph.spin(1.5)
+    after = np.concatenate([ROOM[:64_000], SIREN, ROOM[:32_000]])
+    play(graph, publisher, audio_messages(after, START_NS + 3_008_000_000))
+    np.testing.assert_allclose(spans(graph), [[7, 9]], atol=0.25)
+
+
+def test_two_microphones_on_one_topic_are_an_error(graph):
+    _, first = connect(graph)
+    second = graph.publisher("audio")
+    graph.spin(0.5)
+    for ours, theirs in zip(audio_messages(ROOM[:48_000]), audio_messages(SCENE), strict=False):
+        first.publish(ours)
+        second.publish(theirs)
+    assert "topic" in graph.health(NOVELTY, lambda h: h["level"] == 2)["message"]
+
+
+@pytest.mark.parametrize("started", ["by the launch", "apart"])
+def test_a_replay_leaves_the_sites_folder_alone(graph, tmp_path, started):
+    soundfile.write(tmp_path / "room.wav", ROOM, 16_000)
+    if started == "apart":
+        node = graph.start(NOVELTY, learning_s=10)
+        graph.start("player_node", play=tmp_path / "room.wav", rate=10, loop=True)
+    else:
+        words = ["--play", tmp_path / "room.wav", "--rate", 10, "--loop", "--learning-s", 10]
+        node = graph.run("-m", "seq_nodes", "run", "--namespace", graph.namespace, *words)
+    graph.health(NOVELTY, lambda h: h.get("state") == "training")
+    assert node.stop() == 0
+    assert [path for path in (tmp_path / "ros_home").rglob("*") if path.is_file()] == []

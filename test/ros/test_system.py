@@ -10,10 +10,13 @@ import psutil
 import pytest
 import soundfile
 from live import NOVELTY, TRACKER, audio_messages, rows, skeleton_messages
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, PointCloud2
+from std_msgs.msg import Bool
 
 from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.ros.bringup.system import DEMO_MODEL
+from seq_nodes.ros.clouds import to_time
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.sources.point_cloud import stamp_of
@@ -55,8 +58,11 @@ def test_files_are_played_and_recorded_and_the_bag_replays_to_the_same(graph, fi
     assert len(recorded(graph, second, f"{NOVELTY}/events")) == 2 * len(LABELS)
 
     before = (first / "metadata.yaml").read_bytes()
-    again = run(graph, "--play", files, "--record", first, *common)
-    assert (again.wait(), "exists already" in again.output) == (1, True)
+    small_files = ["--record-audio", "--record-file-mb", 0.1]
+    again = run(graph, "--play", files, "--record", first, *small_files, *common)
+    assert (again.wait(), f"recording to {first}_2" in again.output) == (0, True)
+    assert len(list((tmp_path / "first_2").glob("*.mcap"))) > 1
+    assert len(recorded(graph, tmp_path / "first_2", "skeletons")) == len(T)
     assert (first / "metadata.yaml").read_bytes() == before
 
 
@@ -142,6 +148,44 @@ def test_a_killed_recording_keeps_its_messages(graph, tmp_path):
     recorder.stop(signal.SIGKILL)
     assert len(recorded(graph, tmp_path / "bag", "skeletons")) == len(T)
     assert recorded(graph, tmp_path / "bag", "imu")[0].orientation_covariance[8] == 8
+
+
+@pytest.mark.parametrize("ticking", [False, True])
+def test_under_simulated_time_a_bag_has_every_message_on_one_clock(graph, tmp_path, ticking):
+    recorder = graph.start(
+        "recorder_node", "-r", "/clock:=clock", record=tmp_path / "bag", use_sim_time=True
+    )
+    skeletons, clock = graph.publisher("skeletons"), graph.publisher("clock", Clock)
+    graph.spin(1)
+    for index, message in enumerate(skeleton_messages(T, JOINTS)):
+        if ticking and index > 2:
+            clock.publish(Clock(clock=to_time(index * NS)))
+        skeletons.publish(message)
+    health = graph.health("recorder_node", lambda h: int(h["written"]) >= len(T))
+    assert ("/clock" in health["message"]) != ticking
+    assert recorder.stop() == 0
+    with Bag(tmp_path / "bag") as bag:
+        assert bag.counts[f"{graph.namespace}/skeletons"] == len(T)
+        assert {time_ns < 1000 * NS for _, time_ns, _ in bag.raw(bag.topics)} == {ticking}
+
+
+def test_an_abandoned_mute_is_recorded_as_ended(graph, tmp_path):
+    recorder = graph.start("recorder_node", record=tmp_path / "bag")
+    mute = graph.publisher(f"{NOVELTY}/mute", Bool)
+    mute.publish(Bool(data=True))
+    graph.spin(0.5)
+    graph.node.destroy_publisher(mute)
+    graph.until(lambda: "the mute has ended" in recorder.output)
+    assert recorder.stop() == 0
+    assert [m.data for m in recorded(graph, tmp_path / "bag", f"{NOVELTY}/mute")] == [True, False]
+
+
+def test_a_node_that_dies_is_started_again_on_request(graph):
+    system = run(graph, "--no-novelty", "--respawn")
+    graph.until(lambda: "tracking people" in system.output)
+    psutil.Process(system.popen.pid).children()[0].kill()
+    graph.until(lambda: system.output.count("tracking people") == 2)
+    assert system.stop() == 0
 
 
 def test_a_full_disk_is_reported_and_what_was_recorded_opens(graph, tmp_path):

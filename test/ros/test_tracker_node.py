@@ -122,7 +122,7 @@ def test_odd_values_and_stamps_give_nothing_false(graph):
         assert all(np.isfinite(boxes[name]).all() for name in boxes.dtype.names)
         assert np.hypot(boxes["vx"], boxes["vy"]).max() < 4
     unstamped = follow(graph, publisher, [skeleton_cloud(JOINTS[0], 0, "map")], 1)
-    assert abs(stamp_of(unstamped[0].header) - time.time_ns()) < 60 * NS
+    assert NS + T[-1] * NS <= stamp_of(unstamped[0].header) < 60 * NS  # on the stream's clock
 
 
 def test_a_stalled_node_loses_nothing_of_a_burst(graph):
@@ -214,31 +214,35 @@ def test_markers_show_each_person_and_leave_nothing_stale(graph):
     graph.listen(TRACKS)
     arrays = graph.listen(f"{TRACKER}/markers", MarkerArray)
     publisher = graph.publisher("skeletons")
-    nobody = np.full((30, 1, 13, 3), np.nan)
     tracks = graph.heard[TRACKS]
-    for t, joints in ((T[:60], JOINTS[:60]), (T[60:90], nobody)):
-        for message in skeleton_messages(t, joints):
-            count = len(arrays)
-            publisher.publish(message)
-            graph.until(lambda count=count: len(arrays) > count and len(tracks) > count)
 
-    shown = {}
-    for index, update in enumerate(arrays):
-        assert len({(m.ns, m.id) for m in update.markers}) == len(update.markers)
-        for marker in update.markers:
-            assert (marker.header.frame_id, marker.lifetime.sec) == ("map", 2)
-            assert len(marker.colors) == len(marker.points)
-            shown[marker.ns, marker.id] = marker
-            if marker.action == Marker.DELETE:
-                del shown[marker.ns, marker.id]
-        if index == 59:
-            boxes = rows([tracks[index]])
-            assert {m.text for m in shown.values()} - {""} == set(map(str, boxes["id"]))
-            assert {ns for ns, _ in shown} == {"boxes", "velocities", "trails", "skeletons", "ids"}
-            corners = np.array([[p.x, p.y] for p in shown["boxes", 0].points]).reshape(3, 8, 2)
-            np.testing.assert_allclose(corners.mean(axis=1)[:, 0], boxes["x"], atol=1e-5)
-            np.testing.assert_allclose(np.ptp(corners, axis=1)[:, 1], boxes["size_y"], atol=1e-5)
-    assert shown == {}
+    def shown_after(t, joints):
+        for message in skeleton_messages(t, joints):
+            publisher.publish(message)
+            graph.spin(0.02)
+        graph.until(lambda: arrays and arrays[-1].markers[0].header == message.header)
+        shown = {}
+        for update in arrays:
+            assert len({(m.ns, m.id) for m in update.markers}) == len(update.markers)
+            for marker in update.markers:
+                assert (marker.header.frame_id, marker.lifetime.sec) == ("map", 2)
+                assert len(marker.colors) == len(marker.points)
+                shown[marker.ns, marker.id] = marker
+        return {key: marker for key, marker in shown.items() if marker.action != Marker.DELETE}
+
+    began = time.monotonic()
+    shown = shown_after(T[:60], JOINTS[:60])
+    assert len(arrays) <= 10 * (time.monotonic() - began) + 2
+    graph.until(lambda: len(tracks) == 60)
+    boxes = rows(tracks[-1:])
+    assert {m.text for m in shown.values()} - {""} == set(map(str, boxes["id"]))
+    assert {ns for ns, _ in shown} == {"boxes", "velocities", "trails", "skeletons", "ids"}
+    corners = np.array([[p.x, p.y] for p in shown["boxes", 0].points]).reshape(3, 8, 2)
+    np.testing.assert_allclose(corners.mean(axis=1)[:, 0], boxes["x"], atol=1e-5)
+    np.testing.assert_allclose(np.ptp(corners, axis=1)[:, 1], boxes["size_y"], atol=1e-5)
+    tips = np.array([[p.x, p.y] for p in shown["velocities", 0].points])[1::6]
+    np.testing.assert_allclose(tips[:, 1], boxes["y"] + boxes["vy"], atol=1e-5)
+    assert shown_after(T[60:90], np.full((30, 1, 13, 3), np.nan)) == {}
 
 
 def test_services_keep_the_first_model_and_namespaces_share_nothing(new_graph, tmp_path):

@@ -8,18 +8,22 @@ import json
 import sys
 
 from seq_nodes.process import one_line_errors, use_one_thread
+from seq_nodes.settings import declarations_of
 
 
 def main() -> None:
-    """Print each launch argument's description; or, given some as JSON text, what to start."""
+    """Print each launch argument's description, or what to start.
+
+    The latter takes two words: the given arguments as JSON text, and the pushed namespace.
+    """
     use_one_thread()
     with one_line_errors("seq_nodes"):
         from seq_nodes.ros.bringup.system import GROUPS, plan
 
-        declared = {name: d for group in GROUPS for name, d in group.declarations().items()}
+        declared = declarations_of(*GROUPS)
         if sys.argv[1:]:
             texts = json.loads(sys.argv[1])
-            system = plan({name: declared[name].parse(text) for name, text in texts.items()})
-            print(json.dumps(dataclasses.asdict(system)))
+            given = {name: declared[name].parse(text) for name, text in texts.items()}
+            print(json.dumps(dataclasses.asdict(plan(given, *sys.argv[2:])), default=str))
         else:
-            print(json.dumps({name: d.help for name, d in declared.items()}))
+            print(json.dumps({name: each.help for name, each in declared.items()}))

@@ -1,6 +1,7 @@
 """Running a system as child processes, where `ros2 launch` is not at hand."""
 
 import json
+import logging
 import signal
 import subprocess
 import sys
@@ -13,27 +14,20 @@ from seq_nodes.errors import InputError
 from seq_nodes.ros.bringup.system import Process, System
 
 _GRACE_S = 10.0
-
-
-def _command(system: System, node: Process, scratch: Path) -> list[str]:
-    """Arguments go in a file under the node's full name, since `-p` would lose to a user's file."""
-    namespace = "/" + system.settings.namespace.strip("/")
-    own = {f"{namespace.rstrip('/')}/{node.executable}": {"ros__parameters": node.parameters}}
-    (scratch / node.executable).write_text(json.dumps(own, ensure_ascii=False), "utf-8")
-    words = [sys.executable, "-m", "seq_nodes.ros.main", node.executable, "--ros-args"]
-    for name, target in {"__ns": namespace, **system.remappings}.items():
-        words += ["-r", f"{name}:={target}"]
-    for file in filter(
-        None, [system.settings.params_file, node.parameters and scratch / node.executable]
-    ):
-        words += ["--params-file", str(file)]
-    return words
+_RESPAWN_DELAY_S = 2.0
+_log = logging.getLogger(__name__)
 
 
 def supervise(system: System) -> bool:
-    """Run until a node ends or a signal comes, then stop the rest in order. True if signalled."""
+    """Run until a node ends or a signal comes, then stop the rest in order. True if signalled.
+
+    With `respawn`, a node that ends is started again instead.
+    """
     if not find_spec("rclpy"):
         raise ModuleNotFoundError(name="rclpy")
+    for note in system.notes:
+        _log.warning(note)
+    respawn = system.settings.respawn and not system.playing
     signals: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: signals.append(number))
@@ -42,20 +36,23 @@ def supervise(system: System) -> bool:
     children: dict[str, subprocess.Popen[bytes]] = {}
     scratch = tempfile.TemporaryDirectory(prefix="seq_nodes_")
     try:
-        for node in system.nodes:
-            children[node.executable] = subprocess.Popen(
-                _command(system, node, Path(scratch.name)), start_new_session=True
-            )
-        while not signals and all(child.poll() is None for child in children.values()):
+        while not signals:
+            for node in system.nodes:
+                if node.name not in children:
+                    command = _command(node, system.namespace, Path(scratch.name))
+                    children[node.name] = subprocess.Popen(command, start_new_session=True)
             time.sleep(0.1)
+            ended = [name for name, child in children.items() if child.poll() is not None]
+            if ended and not respawn:
+                break
+            for name in ended:
+                code = children.pop(name).returncode
+                _log.warning("%s ended with code %d; starting it again", name, code)
+                time.sleep(_RESPAWN_DELAY_S)
     finally:
-        for child in children.values():
-            child.terminate()
-            try:
-                child.wait(_GRACE_S)
-            except subprocess.TimeoutExpired:
-                child.kill()
-                child.wait()
+        for node in system.nodes:
+            if node.name in children:
+                _stop(children[node.name])
         scratch.cleanup()
         if not signals:  # else keep ignoring them: a second Ctrl-C must not spoil the exit
             for number, handler in handlers.items():
@@ -64,3 +61,24 @@ def supervise(system: System) -> bool:
         if child.returncode not in (0, -signal.SIGTERM):
             raise InputError(f"{name} ended with code {child.returncode}; its reason is above")
     return bool(signals)
+
+
+def _command(node: Process, namespace: str, scratch: Path) -> list[str]:
+    words = [sys.executable, "-m", "seq_nodes.ros.main", node.executable, "--ros-args"]
+    for name, target in {"__ns": namespace, "__node": node.name, **node.remappings}.items():
+        words += ["-r", f"{name}:={target}"]
+    if node.parameters:
+        section = {"/**": {"ros__parameters": node.parameters}}
+        file = scratch / node.name
+        file.write_text(json.dumps(section, ensure_ascii=False, default=str), "utf-8")
+        words += ["--params-file", str(file)]
+    return words
+
+
+def _stop(child: "subprocess.Popen[bytes]") -> None:
+    child.terminate()
+    try:
+        child.wait(_GRACE_S)
+    except subprocess.TimeoutExpired:
+        child.kill()
+        child.wait()

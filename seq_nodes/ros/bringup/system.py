@@ -5,50 +5,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.reader import is_bag
-from seq_nodes.recordings.bags.writer import check_new
-from seq_nodes.recordings.inputs import kinds_in
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.ros.bringup.arguments import GROUPS, Arguments, SystemSettings
+from seq_nodes.ros.bringup.sensors import PLACEMENT, Sensors, choose_sensors
 from seq_nodes.ros.node_settings import (
-    PARAMETERS,
+    LIDAR,
+    MICROPHONE,
+    NOVELTY,
+    PLAYER,
+    RECORDER,
+    TRACKER,
     PlayerSettings,
-    PlayerWiring,
     RecorderSettings,
     played_paths,
 )
-from seq_nodes.settings import Settings, setting
+from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
-TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"
-MICROPHONE, PLAYER, RECORDER = "microphone_node", "player_node", "recorder_node"
+__all__ = ["DEMO_MODEL", "GROUPS", "Process", "System", "SystemSettings", "plan"]
+
 DEMO_MODEL = Path(__file__).parents[2] / "simulation" / "sound_scene_model.npz"
-
-
-@dataclass(frozen=True)
-class SystemSettings(Settings):
-    tracker: bool = setting(True, "Start the people tracker")
-    novelty: bool = setting(True, "Start the sound detector")
-    microphone: bool = setting(False, "Capture a microphone onto audio_topic")
-    skeleton_topic: str = setting("skeletons", "Topic of the skeletons, live or in a bag")
-    audio_topic: str = setting("audio", "Topic of the audio, live or in a bag")
-    rviz: bool = setting(False, "Open RViz")
-    params_file: str = setting("", "ROS parameter file; arguments that are given override it")
-    namespace: str = setting("", "Namespace of the nodes")
-    use_sim_time: bool = setting(False, "Follow /clock")
-
-
-GROUPS: tuple[type[Settings], ...] = (
-    SystemSettings,
-    *(g for gs in PARAMETERS.values() for g in gs if g is not PlayerWiring),
-)
-"""Every setting of these groups is a launch argument."""
+VIEW_FRAME = "seq_nodes_view"
 
 
 @dataclass
 class Process:
     executable: str
+    name: str
     parameters: dict[str, Any]
+    remappings: dict[str, str]
 
 
 @dataclass
@@ -56,106 +41,127 @@ class System:
     """The nodes, in the order in which to stop them, and what they share."""
 
     settings: SystemSettings
-    remappings: dict[str, str]
-    display_frame: str
-    sim_time: bool
+    namespace: str
+    playing: bool
+    sim_time: bool = False
+    display_frame: str = "map"
+    remappings: dict[str, str] = field(default_factory=dict)
     nodes: list[Process] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What the user should be told."""
 
 
-def plan(given: Mapping[str, Any]) -> System:
+def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
     """`given` holds only the arguments that the user gave. Wrong ones stop everything here."""
-    values = dict(given)
-    for group in GROUPS:
-        group.pick(values)
-    settings, player = SystemSettings.pick(values), PlayerSettings.pick(values)
-    microphone = settings.microphone or "microphone_device" in values
-    if player.demo and player.play:
-        raise InputError("give either demo or play, not both")
-    if player.demo:
-        values = {"novelty_model": str(DEMO_MODEL), "loop": True, **values}
-    frames = _filed_values(settings.params_file) | values
-    names = ("display_frame", "fixed_frame", "mount_frame")
-    if frame := next(filter(None, map(frames.get, names)), None):
-        values["display_frame"] = frame
+    arguments = Arguments(given, pushed_namespace)
+    settings = arguments.system
+    player = PlayerSettings.pick(arguments.of(PLAYER))
+    recorder = RecorderSettings.pick(arguments.of(RECORDER))
+    sensors = choose_sensors(arguments, player)
+    recording = _is_folder(recorder.record)
+    system = System(settings, arguments.namespace, playing=bool(sensors.played))
+    system.remappings = _remappings(settings, sensors)
+    system.sim_time = settings.use_sim_time and not system.playing
+    if any(map(is_bag, played_paths(player.play))):
+        # Unstamped messages need the bag's clock, which is nobody else's business.
+        system.remappings["/clock"] = "playback_clock"
+        system.sim_time = True
 
-    remappings = {"skeletons": settings.skeleton_topic, "audio": settings.audio_topic}
-    plays_bag = any(map(is_bag, played_paths(player.play)))
-    if plays_bag:  # unstamped messages need the bag's clock, which is nobody else's business
-        remappings["/clock"] = "playback_clock"
-    system = System(settings, remappings, frame or "map", settings.use_sim_time or plays_bag)
+    def start(executable: str, name: str = "", **remappings: str) -> dict[str, Any]:
+        name = name or executable
+        parameters = arguments.of(executable, name)
+        parameters.pop("skeleton_topic", None)
+        parameters.pop("lidar_topic", None)
+        if system.playing and executable != MICROPHONE:
+            parameters["replay"] = executable != PLAYER
+            parameters["use_sim_time"] = system.sim_time and executable != PLAYER
+        system.nodes.append(Process(executable, name, parameters, system.remappings | remappings))
+        for pattern in arguments.file.misses(arguments.full_name(name)):
+            system.notes.append(f"{pattern} in params_file is not {arguments.full_name(name)}")
+        return parameters
 
-    def start(executable: str, sim_time: bool, **wiring: Any) -> None:
-        names = [name for group in PARAMETERS[executable] for name in group.declarations()]
-        chosen = {name: values[name] for name in names if name in values} | wiring
-        chosen |= {"use_sim_time": True} if sim_time else {}
-        listed_values = {k: list(v) if isinstance(v, tuple) else v for k, v in chosen.items()}
-        system.nodes.append(Process(executable, listed_values))
-
-    if player.demo or player.play:
-        wiring = _player_wiring(settings, player, values)
-        if microphone and "audio" in wiring["play_kinds"]:
-            raise InputError("the microphone and the played audio would mix; leave one out")
-        start(PLAYER, False, **wiring)
-    if microphone:
-        start(MICROPHONE, settings.use_sim_time)
-    if settings.tracker:
-        start(TRACKER, system.sim_time)
-    if settings.novelty:
-        start(NOVELTY, system.sim_time)
-    if record := RecorderSettings.pick(values).record:
-        check_new(Path(record).expanduser())  # or the nodes would run on, unrecorded
-        start(RECORDER, settings.use_sim_time and not (player.demo or player.play))
+    topics = {
+        "skeleton_topic": ",".join(sensors.tracked),
+        "lidar_topic": ",".join(lidar.scans for lidar in sensors.lidars),
+    }
+    playback = start(PLAYER) if system.playing else {}
+    if sensors.microphone:
+        start(MICROPHONE)
+    for lidar in sensors.lidars:
+        start(LIDAR, lidar.name, points=lidar.scans, skeletons=lidar.skeletons)
+    tracker = start(TRACKER) if settings.tracker else {}
+    novelty = start(NOVELTY) if settings.novelty else {}
+    if recording:
+        start(RECORDER).update(topics)
     if not system.nodes:
         raise InputError("nothing is left to start; switch tracker or novelty on")
+
+    tracker["skeleton_topic"] = topics["skeleton_topic"]
+    _choose_display_frame(system, tracker, novelty)
+    if sensors.lidars:  # their nodes have placed the skeletons already
+        for name in PLACEMENT:
+            tracker.pop(name, None)
+    if player.demo:
+        playback.setdefault("loop", True)
+        novelty["novelty_model"] = novelty.get("novelty_model") or str(DEMO_MODEL)
+    if system.playing:
+        playback.update(topics, **_player_wiring(system, arguments, sensors, recorder))
     return system
 
 
-def _filed_values(params_file: str) -> dict[str, Any]:
-    """What a parameter file sets, for whichever node."""
-    if not params_file:
-        return {}
-    if not Path(params_file).is_file():
-        raise InputError(f"there is no params_file at {params_file}")
-    try:
-        sections = [yaml.safe_load(Path(params_file).read_bytes())]
-    except yaml.YAMLError as error:
-        raise InputError(
-            f"{params_file} is not valid YAML: {' '.join(str(error).split())}"
-        ) from error
-    values: dict[str, Any] = {}
-    for section in sections:  # grows as namespaces and nodes are met
-        if isinstance(section, dict):
-            sections += section.values()
-            values |= section
-    if "ros__parameters" not in values:
-        raise InputError(f"{params_file} has no ros__parameters; start from config/perception.yaml")
-    return values
+def _is_folder(record: str) -> bool:
+    if record.lower() == "true":
+        raise InputError("record names a folder; give one, such as record:=bags/run")
+    return record.lower() not in ("", "false")
+
+
+def _remappings(settings: SystemSettings, sensors: Sensors) -> dict[str, str]:
+    remappings = {"audio": settings.audio_topic}
+    if sensors.lidars:
+        remappings["points"] = sensors.lidars[0].scans  # RViz shows the first
+    if settings.namespace_tf:
+        remappings |= {"/tf": "tf", "/tf_static": "tf_static"}
+    return remappings
+
+
+def _choose_display_frame(system: System, tracker: dict[str, Any], novelty: dict[str, Any]) -> None:
+    """Where no setting tells the boxes' frame, the tracker gives it a name that RViz knows."""
+    source = SkeletonInput.pick(tracker)
+    frame = novelty.get("display_frame") or source.fixed_frame or source.mount_frame
+    if not frame and system.settings.rviz and system.settings.tracker:
+        frame = f"{system.namespace}/{VIEW_FRAME}".strip("/")
+        tracker["view_frame"] = frame
+    if frame:
+        system.display_frame = frame
+        novelty["display_frame"] = frame
 
 
 def _player_wiring(
-    settings: SystemSettings, player: PlayerSettings, values: Mapping[str, Any]
+    system: System, arguments: Arguments, sensors: Sensors, recorder: RecorderSettings
 ) -> dict[str, str]:
     """Play what a node will use, and only once every node and the recorder are listening."""
-    kinds = {"skeletons"} if settings.tracker else set()
-    kinds |= {"audio"} if settings.novelty else set()
-    if not player.demo:
-        kinds &= {kind for path in played_paths(player.play) for kind in kinds_in(path)}
-    if not kinds:
-        raise InputError(
-            f"{player.play} holds nothing for the nodes that are on; see `seq-nodes doctor` on it"
-        )
-    recorder, waits, recorded = RecorderSettings.pick(values), [], []
-    if "skeletons" in kinds:
-        waits += [f"skeletons@{TRACKER}"]
-        recorded += ["skeletons", "truth/people", f"{TRACKER}/tracks"]
-    if "audio" in kinds:
-        waits += [f"audio@{NOVELTY}"]
-        recorded += ["truth/sounds", f"{NOVELTY}/scores", f"{NOVELTY}/events"]
-        recorded += ["audio"] * recorder.record_audio
-    waits += [f"{topic}@{RECORDER}" for topic in recorded if recorder.record]
+    started = [node.name for node in system.nodes if node.parameters.get("replay")]
+    transforms = ["/tf", "/tf_static"]
+    awaited = {lidar.name: [lidar.scans, *transforms] for lidar in sensors.lidars}
+    awaited[RECORDER] = []
+    if sensors.played - {"audio"}:
+        fed = [lidar.skeletons for lidar in sensors.lidars]
+        fed += [] if fed and "skeletons" not in sensors.played else sensors.tracked[:1]
+        awaited[TRACKER] = [*fed, *transforms]
+        awaited[RECORDER] += [*fed, "truth/people"]
+        awaited[RECORDER] += [f"{TRACKER}/tracks"] if TRACKER in started else []
+    if recorder.record_scans:
+        awaited[RECORDER] += [lidar.scans for lidar in sensors.lidars]
+    if "audio" in sensors.played:
+        awaited[NOVELTY] = ["audio", f"{NOVELTY}/mute"]
+        awaited[RECORDER] += ["truth/sounds", f"{NOVELTY}/scores", f"{NOVELTY}/events"]
+        awaited[RECORDER] += ["audio"] if recorder.record_audio else []
+    waits = [f"{topic}@{name}" for name in started for topic in awaited.get(name, ())]
     return {
-        "play_kinds": ",".join(sorted(kinds)),
-        "bag_skeleton_topic": values.get("skeleton_topic", ""),
-        "bag_audio_topic": values.get("audio_topic", ""),
+        "play_kinds": ",".join(sorted(sensors.played)),
+        "bag_skeleton_topic": arguments.given.get("skeleton_topic", ""),
+        "bag_lidar_topic": arguments.given.get("lidar_topic", ""),
+        "bag_audio_topic": arguments.given.get("audio_topic", ""),
         "wait_for": ",".join(waits),
+        "followers": ",".join(started),
     }

@@ -1,5 +1,6 @@
-"""A message type's definition as a bag embeds it, derived from the installed class."""
+"""Message types by name: the installed class, and the definition that a bag embeds."""
 
+from importlib import import_module
 from typing import Any
 
 from rosidl_parser.definition import (
@@ -10,9 +11,25 @@ from rosidl_parser.definition import (
     NamespacedType,
 )
 
-from seq_nodes.ros.support.inputs import message_class
+from seq_nodes.errors import InputError
 
 _MSG_NAMES = {"boolean": "bool", "octet": "byte", "float": "float32", "double": "float64"}
+
+
+def installed_class(type_name: str) -> Any:
+    """The class of `package/msg/Name`, or None."""
+    package, _, name = type_name.rpartition("/")
+    try:
+        return getattr(import_module(package.replace("/", ".")), name)
+    except (ImportError, AttributeError, ValueError):
+        return None
+
+
+def message_class(type_name: str) -> Any:
+    """The same, for a type that is needed."""
+    if kind := installed_class(type_name):
+        return kind
+    raise InputError(f"{type_name} is not installed; source the workspace that has it")
 
 
 def definition_of(type_name: str) -> str:

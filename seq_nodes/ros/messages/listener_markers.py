@@ -1,16 +1,19 @@
 """What RViz shows of the listener: a lamp, its state and its last event."""
 
 from geometry_msgs.msg import Point
-from std_msgs.msg import ColorRGBA, Header
+from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from seq_nodes.novelty import Event
-from seq_nodes.ros.messages.markers import marker
+from seq_nodes.ros.messages.markers import marker, opaque
 from seq_nodes.ros.support.health import Report
 from seq_nodes.streams import NS
 
-_RED, _AMBER = (1.0, 0.15, 0.1), (1.0, 0.7, 0.1)
-_GREEN, _BLUE, _GREY = (0.2, 0.8, 0.3), (0.3, 0.55, 1.0), (0.6, 0.6, 0.6)
+_RED = (1.0, 0.15, 0.1)
+_AMBER = (1.0, 0.7, 0.1)
+_GREEN = (0.2, 0.8, 0.3)
+_BLUE = (0.3, 0.55, 1.0)
+_GREY = (0.6, 0.6, 0.6)
 
 
 def listener_markers(
@@ -28,7 +31,7 @@ def listener_markers(
         colour = _GREEN if state == "listening" else _GREY
 
     lamp = marker(header, "lamp", Marker.SPHERE, 0.35)
-    lamp.color = ColorRGBA(r=colour[0], g=colour[1], b=colour[2], a=1.0)
+    lamp.color = opaque(*colour)
     heading = marker(header, "state", Marker.TEXT_VIEW_FACING, 0.3)
     heading.text = state
     history = marker(header, "last_event", Marker.TEXT_VIEW_FACING, 0.22)

@@ -1,29 +1,25 @@
-"""Building markers that carry a frame and a lifetime, and many coloured lines at NumPy's speed."""
+"""Markers that carry a frame and a lifetime."""
 
-import struct
-from collections.abc import Sequence
-
-import numpy as np
 from builtin_interfaces.msg import Duration
 from geometry_msgs.msg import Point
-from rclpy.serialization import serialize_message
 from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
 from seq_nodes.streams import Array
 
 LIFETIME_S = 2
 
-_PLACEHOLDER = struct.pack("=I3dI4f", 1, 1e300, -1e300, 1e300, 1, 2.0, 3.0, 4.0, 5.0)
+
+def opaque(red: float, green: float, blue: float) -> ColorRGBA:
+    return ColorRGBA(r=float(red), g=float(green), b=float(blue), a=1.0)
 
 
 def marker(header: Header, namespace: str, kind: int, size_m: float) -> Marker:
+    """A white marker. `size_m` is a line's width, a text's height or a shape's diameter."""
     made = Marker(header=header, ns=namespace, type=kind, lifetime=Duration(sec=LIFETIME_S))
-    made.color = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+    made.color = opaque(1, 1, 1)
     if kind == Marker.LINE_LIST:
         made.scale.x = size_m
-        made.points = [Point(x=1e300, y=-1e300, z=1e300)]
-        made.colors = [ColorRGBA(r=2.0, g=3.0, b=4.0, a=5.0)]
     elif kind == Marker.TEXT_VIEW_FACING:
         made.scale.z = size_m
     else:
@@ -31,16 +27,15 @@ def marker(header: Header, namespace: str, kind: int, size_m: float) -> Marker:
     return made
 
 
-def serialize(markers: list[Marker], lines: Sequence[tuple[Array, Array]]) -> bytes:
-    """The MarkerArray, with (points [n, 3], colours [n, 4]) for each of its line lists in turn.
+def line_list(
+    header: Header, namespace: str, width_m: float, shapes: Array, colours: list[ColorRGBA]
+) -> Marker:
+    """`shapes` [shape, vertex, 3], whose vertices pair up into segments, with a colour each.
 
-    A Python object for each vertex would cost more than all the tracking. So each line list holds
-    one placeholder vertex, whose bytes are replaced. A vertex takes 40, which keeps the alignment.
+    With no shapes, it deletes what the namespace showed before.
     """
-    head, *tails = serialize_message(MarkerArray(markers=markers)).split(_PLACEHOLDER)
-    parts = [head]
-    for (points, colours), tail in zip(lines, tails, strict=True):
-        count = struct.pack("=I", len(points))
-        parts += [count, points.astype(np.float64).tobytes()]
-        parts += [count, colours.astype(np.float32).tobytes(), tail]
-    return b"".join(parts)
+    lines = marker(header, namespace, Marker.LINE_LIST, width_m)
+    lines.points = [Point(x=x, y=y, z=z) for x, y, z in shapes.reshape(-1, 3).tolist()]
+    lines.colors = [colour for colour in colours for _ in range(shapes.shape[1])]
+    lines.action = Marker.ADD if lines.points else Marker.DELETE
+    return lines

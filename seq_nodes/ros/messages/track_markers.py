@@ -2,102 +2,109 @@
 
 import colorsys
 from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
+from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA, Header
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
-from seq_nodes.ros.clouds import to_time
-from seq_nodes.ros.messages.markers import marker, serialize
-from seq_nodes.streams import NS, Array, Skeletons
+from seq_nodes.ros.messages.markers import line_list, marker, opaque
+from seq_nodes.sources.point_cloud import stamp_of
+from seq_nodes.streams import NS, Array
 
-# Steps of the golden ratio round the hue circle keep neighbouring ids apart.
-_PALETTE = np.array([(*colorsys.hsv_to_rgb(n * 0.618 % 1, 0.7, 1), 1) for n in range(89)], "f4")
-_BONE_COLOUR = np.array([[0.85, 0.85, 0.85, 1]], "f4")
-_BONES = [0, 1, 0, 2, 1, 2, 1, 3, 3, 5, 2, 4, 4, 6, 1, 7, 2, 8, 7, 8, 7, 9, 9, 11, 8, 10, 10, 12]
-_OUTLINE = np.array([1 + 1j, 1 - 1j, 1 - 1j, -1 - 1j, -1 - 1j, -1 + 1j, -1 + 1j, 1 + 1j]) / 2
-_ARROW = np.array([0, 1, 1, 0.8 + 0.1j, 1, 0.8 - 0.1j])  # in units of one second's travel
-_LINE_WIDTHS_M = {"boxes": 0.04, "velocities": 0.03, "trails": 0.02, "skeletons": 0.02}
-_TRAIL_STEP_NS = NS // 5
+_GOLDEN_RATIO = 0.618  # such steps round the hue circle keep neighbouring ids apart
+_PALETTE = [opaque(*colorsys.hsv_to_rgb(n * _GOLDEN_RATIO % 1, 0.7, 1)) for n in range(89)]
+_BONE_COLOUR = opaque(0.85, 0.85, 0.85)
+_HEAD_AND_TRUNK = [(0, 1), (0, 2), (1, 2), (1, 7), (2, 8), (7, 8)]
+_LIMBS = [(1, 3), (3, 5), (2, 4), (4, 6), (7, 9), (9, 11), (8, 10), (10, 12)]
+_BONES = np.array(_HEAD_AND_TRUNK + _LIMBS)
+_SQUARE = np.array([(1, 1), (1, -1), (1, -1), (-1, -1), (-1, -1), (-1, 1), (-1, 1), (1, 1)]) / 2
+_ARROW = np.array([(0, 0), (1, 0), (1, 0), (0.8, 0.1), (1, 0), (0.8, -0.1)])
+_LABEL_ABOVE_M = 0.25
+_TRAIL_STEP_NS = NS // 4
+_TRAIL_BREAK_NS = 2 * NS
 
 
 class TrackMarkers:
-    """Draws one frame after another, and deletes what the last one showed and this one does not."""
+    """Draws one moment after another, and deletes what the last one showed and this does not."""
 
     def __init__(self) -> None:
-        self._header = Header()
-        self._lines = [
-            marker(self._header, name, Marker.LINE_LIST, width_m)
-            for name, width_m in _LINE_WIDTHS_M.items()
-        ]
-        self._labels: dict[int, Marker] = {}
-        self._trail: deque[tuple[int, Array, Array]] = deque()  # stamp, ids, segments [id, 2, 3]
-        self._trail_end: tuple[int, Array, Array] = (0, np.empty(0), np.empty((0, 3)))
+        self._labelled: set[int] = set()
+        self._history: deque[tuple[int, dict[int, list[float]]]] = deque()
 
-    def draw(self, tracks: Array, heights: Array, seen: Skeletons, trail_s: float) -> bytes:
-        """A serialized MarkerArray."""
-        self._header.stamp, self._header.frame_id = to_time(seen.stamp_ns), seen.frame_id
-        ids = tracks["id"]
-        feet = np.stack([tracks["x"], tracks["y"], tracks["z"]], axis=1)
-        outline = tracks["size_x"][:, None] * _OUTLINE.real
-        outline = outline + 1j * tracks["size_y"][:, None] * _OUTLINE.imag
-        arrows = (tracks["vx"] + 1j * tracks["vy"])[:, None] * _ARROW
-        ends = seen.joints[:, _BONES].reshape(-1, 2, 3)
-        bones = ends[np.isfinite(ends).all(axis=(1, 2))].reshape(-1, 3)
+    def draw(
+        self, header: Header, tracks: Array, heights: Array, joints: Array, trail_s: float
+    ) -> MarkerArray:
+        """`joints` [person, 13, 3] are the skeletons as measured."""
+        ids = tracks["id"].tolist()
+        colours = _colours(ids)
+        feet = _columns(tracks, "x", "y", "z")
+        boxes = _columns(tracks, "size_x", "size_y")[:, None] * _SQUARE
+        ahead = _columns(tracks, "vx", "vy")[:, None]
+        left = ahead[..., ::-1] * (-1, 1)
+        arrows = _ARROW[:, :1] * ahead + _ARROW[:, 1:] * left
+        places = dict(zip(ids, feet.tolist(), strict=True))
+        owners, trails = self._trails(places, stamp_of(header), trail_s)
+        bones = joints[:, _BONES].reshape(-1, 2, 3)
+        bones = bones[np.isfinite(bones).all(axis=(1, 2))]
         lines = [
-            _coloured(ids, _on_floor(feet, outline)),
-            _coloured(ids, _on_floor(feet, arrows)),
-            _coloured(*self._trails(ids, feet, seen.stamp_ns, trail_s)),
-            (bones, _BONE_COLOUR.repeat(len(bones), axis=0)),
+            line_list(header, "boxes", 0.04, _on_floor(feet, boxes), colours),
+            line_list(header, "velocities", 0.03, _on_floor(feet, arrows), colours),
+            line_list(header, "trails", 0.02, trails, _colours(owners)),
+            line_list(header, "skeletons", 0.02, bones, [_BONE_COLOUR] * len(bones)),
         ]
-        for line, (points, _) in zip(self._lines, lines, strict=True):
-            line.action = Marker.ADD if len(points) else Marker.DELETE
-        feet_raised = np.column_stack([feet[:, :2], feet[:, 2] + heights + 0.25])
-        return serialize(self._lines + self._id_labels(ids, feet_raised), lines)
+        return MarkerArray(markers=lines + self._labels(header, places, heights.tolist()))
 
-    def _id_labels(self, ids: Array, places: Array) -> list[Marker]:
-        previous, self._labels = self._labels, {}
-        for number, place in zip(ids.tolist(), places.tolist(), strict=True):
-            label = self._labels[number] = previous.pop(number, None) or self._new_label(number)
-            position = label.pose.position
-            position.x, position.y, position.z = place
-        for label in previous.values():
-            label.action = Marker.DELETE
-        return [*self._labels.values(), *previous.values()]
+    def _labels(
+        self, header: Header, places: dict[int, list[float]], heights: list[float]
+    ) -> list[Marker]:
+        labels = []
+        for (number, (x, y, z)), height in zip(places.items(), heights, strict=True):
+            labels.append(_label(header, number))
+            labels[-1].pose.position = Point(x=x, y=y, z=z + height + _LABEL_ABOVE_M)
+        for number in self._labelled - set(places):
+            labels.append(_label(header, number))
+            labels[-1].action = Marker.DELETE
+        self._labelled = set(places)
+        return labels
 
-    def _new_label(self, number: int) -> Marker:
-        label = marker(self._header, "ids", Marker.TEXT_VIEW_FACING, 0.3)
-        label.id, label.text = number % 2**31, str(number)
-        label.color = ColorRGBA(**dict(zip("rgba", _colours(number).tolist(), strict=True)))
-        return label
-
-    def _trails(self, ids: Array, feet: Array, now_ns: int, trail_s: float) -> tuple[Array, Array]:
-        end_ns, end_ids, end_feet = self._trail_end
-        _, old, new = np.intersect1d(end_ids, ids, assume_unique=True, return_indices=True)
-        if not 0 <= now_ns - end_ns < 5 * _TRAIL_STEP_NS:
-            self._trail.clear()
-            old = new = new[:0]
-        newest = (now_ns, ids[new], np.stack([end_feet[old], feet[new]], axis=1))
-        while self._trail and now_ns - self._trail[0][0] > trail_s * NS:
-            self._trail.popleft()
-        _, all_ids, segments = zip(*self._trail, newest, strict=True)
-        if not 0 <= now_ns - end_ns < _TRAIL_STEP_NS:
-            self._trail.append(newest)
-            self._trail_end = (now_ns, ids, feet)
-        owners = np.concatenate(all_ids)
-        shown = np.isin(owners, ids) & (trail_s > 0)
-        return owners[shown], np.concatenate(segments)[shown]
+    def _trails(
+        self, places: dict[int, list[float]], now_ns: int, trail_s: float
+    ) -> tuple[list[int], Array]:
+        """Each segment's owner, and the segments [segment, 2, 3]."""
+        history = self._history
+        if history and not 0 <= now_ns - history[-1][0] < _TRAIL_BREAK_NS:
+            history.clear()
+        while history and now_ns - history[0][0] >= trail_s * NS:
+            history.popleft()
+        owners, segments = [], []
+        for before, after in pairwise([*(moment for _, moment in history), places]):
+            for number in places.keys() & before.keys() & after.keys():
+                owners.append(number)
+                segments.append((before[number], after[number]))
+        if not history or now_ns - history[-1][0] >= _TRAIL_STEP_NS:
+            history.append((now_ns, places))
+        return owners, np.array(segments).reshape(-1, 2, 3)
 
 
-def _colours(ids: Array | int) -> Array:
-    return _PALETTE[ids % len(_PALETTE)]
+def _label(header: Header, number: int) -> Marker:
+    label = marker(header, "ids", Marker.TEXT_VIEW_FACING, 0.3)
+    label.id = number % 2**31
+    label.text = str(number)
+    [label.color] = _colours([number])
+    return label
 
 
-def _coloured(ids: Array, shapes: Array) -> tuple[Array, Array]:
-    """`shapes` [id, vertex, 3] as flat points and their owners' colours."""
-    return shapes.reshape(-1, 3), _colours(ids).repeat(shapes.shape[1], axis=0)
+def _colours(ids: Iterable[int]) -> list[ColorRGBA]:
+    return [_PALETTE[number % len(_PALETTE)] for number in ids]
+
+
+def _columns(rows: Array, *names: str) -> Array:
+    return np.stack([rows[name] for name in names], axis=1)
 
 
 def _on_floor(feet: Array, offsets: Array) -> Array:
-    """Complex ground `offsets` [person, vertex] from `feet`, as [person, vertex, 3]."""
-    return feet[:, None] + np.stack([offsets.real, offsets.imag, np.zeros(offsets.shape)], axis=-1)
+    """Ground `offsets` [person, vertex, 2] from `feet`, as [person, vertex, 3]."""
+    return feet[:, None] + np.pad(offsets, ((0, 0), (0, 0), (0, 1)))

@@ -7,22 +7,26 @@ from sensor_msgs.msg import PointCloud2
 
 from seq_nodes.errors import InputError
 from seq_nodes.ros.clouds import audio_cloud
-from seq_nodes.ros.node_settings import MicrophoneSettings
+from seq_nodes.ros.node_settings import MICROPHONE, MicrophoneSettings
 from seq_nodes.ros.nodes.capture import Capture
-from seq_nodes.ros.support.health import Report
-from seq_nodes.ros.support.node import QUEUE, BaseNode
+from seq_nodes.ros.support.health import Recurrence, Report
+from seq_nodes.ros.support.node import BaseNode
 from seq_nodes.streams import NS, Array
 
 _DEAD_S = 3.0
 _JUMP_NS = NS // 2
 _DRIFT_CHUNKS = 200
+_OVERFLOWING = "samples are lost in the device's buffer; the node gets too little CPU"
 
 
 class MicrophoneNode(BaseNode):
     def __init__(self) -> None:
-        super().__init__("microphone_node")
-        self._audio = self.create_publisher(PointCloud2, "audio", QUEUE)
-        self._next_ns = self._overflows = self._reconnections = 0
+        super().__init__(MICROPHONE)
+        self._audio = self.advertise(PointCloud2, "audio")
+        self._next_ns = 0
+        self._overflows = 0
+        self._reconnections = 0
+        self._recent_overflows = Recurrence(times=1)
         self._fault = ""
         self._name = self.settings[MicrophoneSettings].microphone_device
         capture = self._open()
@@ -33,8 +37,10 @@ class MicrophoneNode(BaseNode):
         self.every(1.0, self._watch)
 
     def report(self) -> Report:
+        self._recent_overflows.follow(self._overflows)
         return {
             "fault": self._fault,
+            "warning": _OVERFLOWING if self._recent_overflows.recurring else "",
             "device": self._name,
             "overflows": self._overflows,
             "reconnections": self._reconnections,
@@ -54,7 +60,7 @@ class MicrophoneNode(BaseNode):
     def _publish(self, samples: Array, rate_hz: int, overflowed: bool) -> None:
         """Stamps count samples, and follow the clock only slowly unless samples were lost."""
         length_ns = len(samples) * NS // rate_hz
-        late_ns = self.get_clock().now().nanoseconds - length_ns - self._next_ns
+        late_ns = self.timeline.now_ns() - length_ns - self._next_ns
         self._overflows += overflowed
         jumped = overflowed or abs(late_ns) > _JUMP_NS
         stamp_ns = self._next_ns + (late_ns if jumped else late_ns // _DRIFT_CHUNKS)

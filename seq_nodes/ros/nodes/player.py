@@ -5,106 +5,132 @@ import time
 from collections.abc import Iterator
 
 from rclpy.duration import Duration
-from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.publisher import Publisher
+from rclpy.serialization import serialize_message
 
 from seq_nodes.errors import InputError
-from seq_nodes.ros.node_settings import PlayerSettings, PlayerWiring, listed, played_paths
-from seq_nodes.ros.nodes import playback
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.recordings.inputs import recordings_in
+from seq_nodes.ros.node_settings import (
+    PLAYER,
+    PlayerSettings,
+    PlayerWiring,
+    Wiring,
+    listed,
+    played_paths,
+)
+from seq_nodes.ros.playback.audience import Audience
+from seq_nodes.ros.playback.bags import bag_playlist
+from seq_nodes.ros.playback.demo import demo_playlist
+from seq_nodes.ros.playback.files import file_playlist
+from seq_nodes.ros.playback.playlist import Cue, Playlist, in_turn
 from seq_nodes.ros.support.health import Report
 from seq_nodes.ros.support.inputs import DEPTH
-from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.node import FOLLOW_S, BaseNode
+from seq_nodes.ros.support.pacing import Pacer
+from seq_nodes.ros.support.subscriber import Quality
 from seq_nodes.streams import NS
 
 _LATCHED = ("/tf_static", "audio_info")
-_POLL_S = 0.1
+_POLL_NS = NS // 10
+_RETRY_NS = NS // 200
 _SETTLED_POLLS = 4  # discovery is one-sided for a moment
-_BURST = 50
+_CATCH_UP_NS = NS // 2
+_LONGEST_CHAIN = 3  # the Lidar node, the tracker and the recorder
 
 
 class PlayerNode(BaseNode):
-    def __init__(self) -> None:
-        super().__init__("player_node")
-        player, wiring = self.settings[PlayerSettings], self.settings[PlayerWiring]
-        if player.demo:
-            self._programme = playback.demo(wiring)
-        elif player.play:
-            self._programme = playback.recordings(played_paths(player.play), wiring)
-        else:
-            raise InputError("set the parameter `play` to a recording, or `demo` to true")
-        next(playback.in_turn([self._programme.cues], 0))  # a wrong file fails before any waiting
+    """Its work is a generator, which yields how many nanoseconds to wait before it goes on."""
 
-        self._outlets, audio = {}, self.resolve_topic_name("audio").removesuffix("_stamped")
-        for name, kind in self._programme.topics.items():
-            qos = QoSProfile(depth=DEPTH)
-            if name in _LATCHED:
-                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-            topic = f"{audio}_info" if name == "audio_info" else name
-            self._outlets[name] = self.create_publisher(kind, topic, qos)
-        self._cues: Iterator[playback.Cue] = iter(())
-        self._cue: playback.Cue | None = None
-        self._start_ns = self._began_ns = self._settled = self._sent = 0
+    def __init__(self) -> None:
+        super().__init__(PLAYER)
+        self._playlist = self._choose_playlist()
+        next(in_turn([self._playlist.cues], 0))  # a wrong file fails before any waiting
+        wiring = self.settings[PlayerWiring]
+        self._outlets = {name: self._outlet(name) for name in self._playlist.topics}
+        self._audience = Audience(self, self._outlets, wiring.wait_for)
+        self._pacer = Pacer(self, listed(wiring.followers))
         self._awaited: list[str] = []
-        self._timer = self.every(_POLL_S, self._step)
+        self._sent = 0
+        self._finished = False
+        self._work = self._perform()
+        self._timer = self.every(_POLL_NS / NS, self._resume)
+        self.every(FOLLOW_S, self._pacer.remind)
 
     def report(self) -> Report:
         waiting = f"waiting for a subscriber to {', '.join(self._awaited)}" if self._awaited else ""
-        return {"state": waiting or "playing", "sent": self._sent}
+        return {"state": waiting or "playing", "warning": waiting, "sent": self._sent}
 
     def done(self) -> bool:
-        return bool(self._began_ns) and self._cue is None
+        return self._finished
 
-    def _step(self) -> None:
-        if self._began_ns:
-            self._play()
-            return
-        self._awaited = self._missing_subscribers()
-        self._settled = 0 if self._awaited else self._settled + 1
-        if self._settled >= _SETTLED_POLLS:
-            self.get_logger().info("playing")
-            self._start_ns = self.get_clock().now().nanoseconds or time.time_ns()
-            rounds = itertools.count() if self.settings[PlayerSettings].loop else [0]
-            self._cues = playback.in_turn((self._programme.cues for _ in rounds), self._start_ns)
-            self._cue, self._began_ns = next(self._cues), time.monotonic_ns()
-            self._play()
+    def _choose_playlist(self) -> Playlist:
+        settings = self.settings[PlayerSettings]
+        wirings = self.settings[PlayerWiring], self.settings[Wiring]
+        if settings.demo:
+            return demo_playlist(*wirings)
+        if not settings.play:
+            raise InputError("set the parameter `play` to a recording, or `demo` to true")
+        paths = recordings_in(played_paths(settings.play))
+        if all(map(is_bag, paths)):
+            return bag_playlist(paths, *wirings)
+        if any(map(is_bag, paths)):
+            raise InputError("bags and files have different clocks; play one sort at a time")
+        return file_playlist(paths, *wirings)
 
-    def _missing_subscribers(self) -> list[str]:
-        waits = [wait.partition("@") for wait in listed(self.settings[PlayerWiring].wait_for)]
-        if not waits:
-            inputs = [self._outlets[n] for n in ("skeletons", "audio") if n in self._outlets]
-            heard = any(outlet.get_subscription_count() for outlet in inputs)
-            return [] if heard else [outlet.topic_name for outlet in inputs]
-        missing = []
-        for name, _, node in waits:
-            topic = self.resolve_topic_name(name)
-            found = self.get_subscriptions_info_by_topic(topic)
-            listening = (self.get_namespace(), node) in {
-                (info.node_namespace, info.node_name) for info in found
-            }
-            if name in self._outlets:
-                listening &= self._outlets[name].get_subscription_count() > 0
-            if self.count_publishers(topic) and not listening:
-                missing.append(f"{topic} in {node}")
-        return missing
+    def _outlet(self, name: str) -> Publisher:
+        topic = name
+        if name == "audio_info":
+            topic = self.resolve_topic_name("audio").removesuffix("_stamped") + "_info"
+        quality = Quality(reliable=True, latched=name in _LATCHED)
+        return self.advertise(self._playlist.topics[name], topic, quality.profile(DEPTH))
 
-    def _play(self) -> None:
-        """Send what is due, and set the timer for the rest."""
-        rate, wait_ns = self.settings[PlayerSettings].rate, 0
-        for _ in range(_BURST):
-            if self._cue is None:
-                break
-            due_ns = self._began_ns + round((self._cue.time_ns - self._start_ns) / rate)
-            if (wait_ns := due_ns - time.monotonic_ns()) > 0:
-                break
-            self._outlets[self._cue.topic].publish(self._cue.message)
-            self._cue, self._sent = next(self._cues, None), self._sent + 1
-        self._timer.timer_period_ns = min(max(wait_ns, 1), NS)
-        self._timer.reset()
-        if self._cue is None:
-            self._finish()
+    def _resume(self) -> None:
+        wait_ns = next(self._work, None)
+        if wait_ns is None:
+            self._finished = True
+            self._timer.cancel()
+        else:
+            self._timer.timer_period_ns = max(wait_ns, 1)
+            self._timer.reset()
 
-    def _finish(self) -> None:
-        self._timer.cancel()
+    def _perform(self) -> Iterator[int]:
+        settled = 0
+        while settled < _SETTLED_POLLS:
+            self._awaited = self._audience.missing()
+            settled = 0 if self._awaited else settled + 1
+            yield _POLL_NS
+        yield from self._let_nodes_catch_up()
+        self.get_logger().info("playing")
+        start_ns = self.get_clock().now().nanoseconds or time.time_ns()
+        rounds = itertools.count() if self.settings[PlayerSettings].loop else [0]
+        yield from self._play(in_turn((self._playlist.cues for _ in rounds), start_ns), start_ns)
         for outlet in self._outlets.values():
             outlet.wait_for_all_acked(Duration(seconds=2))
+        for _ in range(_LONGEST_CHAIN):
+            yield from self._let_nodes_catch_up()
         self.linger_s = 0.5  # the end of this node ends the others
         self.get_logger().info(f"played {self._sent} messages")
+
+    def _play(self, cues: Iterator[Cue], start_ns: int) -> Iterator[int]:
+        """Time that the nodes cost is not made up for by a long burst afterwards."""
+        rate = self.settings[PlayerSettings].rate
+        began_ns = rested_ns = time.monotonic_ns()
+        for cue in cues:
+            while self._pacer.blocked:
+                yield _RETRY_NS
+            now_ns = time.monotonic_ns()
+            wait_ns = began_ns + round((cue.time_ns - start_ns) / rate) - now_ns
+            began_ns += max(-wait_ns - _CATCH_UP_NS, 0)
+            if wait_ns > 0 or now_ns - rested_ns > _POLL_NS:
+                yield wait_ns
+                rested_ns = time.monotonic_ns()
+            data = cue.message if isinstance(cue.message, bytes) else serialize_message(cue.message)
+            self._outlets[cue.topic].publish(data)
+            self._pacer.count(len(data))
+            self._sent += 1
+
+    def _let_nodes_catch_up(self) -> Iterator[int]:
+        self._pacer.mark()
+        while self._pacer.behind:
+            yield _RETRY_NS

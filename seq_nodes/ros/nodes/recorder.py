@@ -1,88 +1,167 @@
 """The nodes' inputs and outputs into a standard bag."""
 
+import time
+from collections import deque
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from rclpy.qos import DurabilityPolicy
+from rclpy.serialization import serialize_message
+from std_msgs.msg import Bool
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.writer import BagWriter
 from seq_nodes.ros.messages.definitions import definition_of
-from seq_nodes.ros.node_settings import RecorderSettings, listed
+from seq_nodes.ros.node_settings import (
+    NOVELTY,
+    RECORDER,
+    TRACKER,
+    RecorderSettings,
+    Wiring,
+    listed,
+)
 from seq_nodes.ros.support.health import Report
-from seq_nodes.ros.support.inputs import Input
+from seq_nodes.ros.support.inputs import DEPTH, Input
+from seq_nodes.ros.support.mute import MuteInput
 from seq_nodes.ros.support.node import BaseNode
 from seq_nodes.sources.audio.decoder import info_topic
 
-TOPICS = (
-    "skeletons",
-    "skeleton_tracker_node/tracks",
-    *(f"acoustic_novelty_node/{name}" for name in ("scores", "events", "active", "mute")),
+_ALWAYS = (
+    f"{TRACKER}/tracks",
+    *(f"{NOVELTY}/{name}" for name in ("scores", "events", "active", "context", "accept")),
     "truth/people",
     "truth/sounds",
     "/tf",
     "/tf_static",
     "/diagnostics",
 )
+_SCAN_DEPTH = 128
+_FLUSH_S = 0.5
+_CLOCK_WAIT_S = 1.0
+
+
+class _Record(NamedTuple):
+    topic: str
+    type_name: str
+    latched: bool
+    data: bytes
+    arrival_ns: int
 
 
 class RecorderNode(BaseNode):
+    """A bag has one clock, so under simulated time the first messages wait for /clock.
+
+    If data flows and no /clock comes, the whole bag is written on the system's clock.
+    """
+
     linger_s = 1.0  # the other nodes end their open events as they stop
 
     def __init__(self) -> None:
-        super().__init__("recorder_node")
+        super().__init__(RECORDER)
         settings = self.settings[RecorderSettings]
         if not settings.record:
             raise InputError("set the parameter `record` to the folder of a new bag")
-        self._folder = Path(settings.record).expanduser()
-        self._bag = BagWriter(self._folder)
-        self._inputs: dict[str, Input] = {}
+        self._bag = BagWriter(
+            Path(settings.record).expanduser(), round(settings.record_file_mb * 2**20)
+        )
+        self._sources: dict[str, Input] = {}
         self._types: dict[str, str] = {}
         self._added: set[str] = set()
-        self._written, self._fault = 0, ""
-        self._names = [*TOPICS, *listed(settings.record_topics)] + ["audio"] * settings.record_audio
-        self.every(0.5, self._follow)
-        self._follow()
+        self._unclocked: deque[_Record] = deque()
+        self._flowing_since: float | None = None
+        self._written = 0
+        self._fault = ""
+
+        wiring = self.settings[Wiring]
+        for name in (*listed(wiring.skeleton_topic), *_ALWAYS):
+            self._record(name)
+        self._mute = MuteInput(self, f"{NOVELTY}/mute", self._receive_mute)
+        if settings.record_audio:
+            self._record("audio")
+        for name in listed(wiring.lidar_topic) if settings.record_scans else ():
+            self._record(name, _SCAN_DEPTH)
+        for name in listed(settings.record_topics):
+            if self.resolve_topic_name(name) != self._mute.topic:
+                self._record(name)
+        self.every(_FLUSH_S, self._tend)
         audio = "with raw audio" if settings.record_audio else "without raw audio (record_audio)"
-        self.get_logger().info(f"recording to {self._folder}, {audio}")
+        self.get_logger().info(f"recording to {self._bag.folder}, {audio}")
 
     def report(self) -> Report:
-        faults = [self._fault, *(source.fault for source in self._inputs.values())]
+        traffic = {topic: source.traffic for topic, source in self._sources.items()}
+        losing = ", ".join(topic for topic in traffic if traffic[topic].losses.recurring)
         return {
-            "fault": next(filter(None, faults), ""),
-            "bag": str(self._folder),
+            "fault": self._fault,
+            "warning": f"messages on {losing} are lost before they are stored" if losing else "",
+            "bag": str(self._bag.folder),
             "written": self._written,
-            "lost": sum(source.lost for source in self._inputs.values()),
+            "lost": sum(each.lost for each in traffic.values()),
         }
 
     def close(self) -> None:
+        self._store_unclocked()
         self._bag.close()
-        self.get_logger().info(f"{self._folder} holds {self._written} messages")
+        self.get_logger().info(f"{self._bag.folder} holds {self._written} messages")
 
-    def _follow(self) -> None:
-        if not self.get_clock().now().nanoseconds:  # simulated time has not begun
-            return
-        info = None
-        if "audio" in self._names:
+    def _record(self, name: str, depth: int = DEPTH) -> None:
+        topic = self.resolve_topic_name(name)
+        if topic not in self._sources:
+            receive = partial(self._receive, topic)
+            self._sources[topic] = self.subscribe(name, (), receive, raw=True, depth=depth)
+
+    def _tend(self) -> None:
+        """Look for the audio's format, give up on a missing clock, and flush."""
+        if self.settings[RecorderSettings].record_audio:
             topics = {name: types[0] for name, types in self.get_topic_names_and_types()}
-            info = info_topic(self.resolve_topic_name("audio"), topics)
-        for name in filter(None, [*self._names, info]):
-            if (topic := self.resolve_topic_name(name)) not in self._inputs:
-                self._inputs[topic] = Input(self, name, (), partial(self._write, topic), raw=True)
+            if info := info_topic(self.resolve_topic_name("audio"), topics):
+                self._record(info)
+        waited_s = time.monotonic() - (self._flowing_since or time.monotonic())
+        if self.timeline.waiting and waited_s > _CLOCK_WAIT_S:
+            self.timeline.give_up()
+            self._store_unclocked()
+        try:
+            self._bag.flush()
+        except InputError as error:
+            self._fault = str(error)
 
-    def _write(self, topic: str, data: bytes, arrival_ns: int) -> None:
-        source = self._inputs[topic]
-        name = topic
-        if self._types.setdefault(topic, source.type_name) != source.type_name:
-            name = f"{topic}_{source.type_name.rpartition('/')[2]}"  # a bag's topic has one type
+    def _receive(self, topic: str, data: bytes, arrival_ns: int) -> None:
+        source = self._sources[topic]
+        latched = any(quality.latched for quality in source.subscriber.qualities)
+        self._take(_Record(topic, source.type_name, latched, data, arrival_ns))
+
+    def _receive_mute(self, muted: bool, arrival_ns: int) -> None:
+        data = serialize_message(Bool(data=muted))
+        self._take(_Record(self._mute.topic, "std_msgs/msg/Bool", False, data, arrival_ns))
+
+    def _take(self, record: _Record) -> None:
+        if not self.timeline.waiting:
+            self._store_unclocked()
+            self._store(record)
+            return
+        self._unclocked.append(record)
+        is_data = not record.latched and record.topic != self.resolve_topic_name("/diagnostics")
+        if is_data or len(self._unclocked) > DEPTH:
+            self._flowing_since = self._flowing_since or time.monotonic()
+
+    def _store_unclocked(self) -> None:
+        while self._unclocked:
+            record = self._unclocked.popleft()
+            if self.timeline.ticking:
+                record = record._replace(arrival_ns=self.timeline.now_ns())
+            with self.health.dropping():
+                self._store(record)
+
+    def _store(self, record: _Record) -> None:
+        name, type_name = record.topic, record.type_name
+        if self._types.setdefault(name, type_name) != type_name:
+            name = f"{name}_{type_name.rpartition('/')[2]}"  # a bag's topic has one type
         try:
             if name not in self._added:
-                latched = source.qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
-                definition = definition_of(source.type_name)
-                self._bag.add_topic(name, source.type_name, definition, latched)
+                self._bag.add_topic(name, type_name, definition_of(type_name), record.latched)
                 self._added.add(name)
-            self._bag.write(name, arrival_ns, data)
+            self._bag.write(name, record.arrival_ns, record.data)
         except (InputError, OSError) as error:
-            self._fault = f"cannot write to {self._folder}: {error}"
+            self._fault = f"cannot write to {self._bag.folder}: {error}"
             raise
-        self._written, self._fault = self._written + 1, ""
+        self._written += 1
+        self._fault = ""

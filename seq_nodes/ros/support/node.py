@@ -1,41 +1,67 @@
-"""What the package's nodes share: parameters, health, wall-clock timers and a folder."""
+"""What the package's nodes share: parameters, inputs, time, health and a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from diagnostic_msgs.msg import KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.timer import Timer
 from std_srvs.srv import Trigger
 
 from seq_nodes.errors import InputError
-from seq_nodes.ros.node_settings import PARAMETERS, node_folder
-from seq_nodes.ros.support.health import Health, Report
+from seq_nodes.ros.node_settings import Wiring, groups_of, node_folder
+from seq_nodes.ros.support.health import Health, Report, merged
+from seq_nodes.ros.support.inbox import Inbox
+from seq_nodes.ros.support.inputs import Input
+from seq_nodes.ros.support.pacing import MARK_TOPIC, MARK_TYPE, REACHED_TOPIC
 from seq_nodes.ros.support.parameters import Parameters
+from seq_nodes.ros.support.timeline import Timeline
 
-QUEUE = 100
+QUEUE = 500
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+FOLLOW_S = 0.2
+
+_NO_CLOCK = "use_sim_time is set, but /clock has not come in time; the system's time is used"
 
 
 class BaseNode(Node):
-    """A node whose parameters are the groups of settings listed under its name."""
+    """A node whose parameters are the groups of settings listed under its executable's name.
+
+    What `advertise`, `subscribe`, `every` and `offer` make is released with `self.scope`.
+    """
 
     linger_s = 0.0
     """How long it keeps listening once it is told to stop."""
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
-        self.settings = Parameters(self, PARAMETERS.get(name, ()), self.apply_settings)
+    def __init__(self, executable: str) -> None:
+        super().__init__(executable, automatically_declare_parameters_from_overrides=True)
+        self.settings = Parameters(self, groups_of(executable), self.apply_settings)
+        self.scope = ExitStack()
         self.health = Health(self)
-        self.every(1.0, lambda: self.health.publish(self.report()))
+        self.inbox = Inbox(self)
+        self.timeline = Timeline(self.get_parameter("use_sim_time").value is True)
+        self._inputs: list[Input] = []
+        self.every(1.0, lambda: self.inbox.put_now(self._publish_health))
+        self.every(FOLLOW_S, self._follow_publishers)
+        if self.timeline.simulated:
+            self.subscribe("/clock", ["rosgraph_msgs/msg/Clock"], self.timeline.tick, clock=True)
+        if self.settings[Wiring].replay:
+            self._reached = self.advertise(KeyValue, REACHED_TOPIC)
+            self.subscribe(MARK_TOPIC, [MARK_TYPE], self._echo_mark)
+
+    def start(self) -> None:
+        """Called once, before the node spins."""
 
     def apply_settings(self) -> None:
-        """Called when live parameters have changed."""
+        """Called when parameters have changed."""
 
     def report(self) -> Report:
-        """Facts for /diagnostics. A non-empty `fault` is an error and `warning` a warning."""
+        """The node's own part of its status."""
         return {}
 
     def done(self) -> bool:
@@ -49,19 +75,55 @@ class BaseNode(Node):
     def folder(self) -> Path:
         return node_folder(self.get_fully_qualified_name())
 
+    def advertise(self, kind: Any, topic: str, qos: QoSProfile | int = QUEUE) -> Publisher:
+        publisher = self.create_publisher(kind, topic, qos)
+        self.scope.callback(self.destroy_publisher, publisher)
+        return publisher
+
+    def subscribe(
+        self, topic: str, types: Sequence[str], handle: Callable[[Any, int], None], **options: Any
+    ) -> Input:
+        """An Input that follows its publishers, and whose faults are the node's."""
+        source = Input(self, topic, types, handle, **options)
+        self._inputs.append(source)
+        self.scope.callback(self._inputs.remove, source)
+        self.scope.callback(source.close)
+        source.follow()
+        return source
+
     def every(self, period_s: float, callback: Callable[[], None]) -> Timer:
         """A timer that runs on while simulated time stands still."""
-        return self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        timer = self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.scope.callback(self.destroy_timer, timer)
+        return timer
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service that answers with what `action` returns, or with why it failed."""
 
         def serve(_: Any, response: Any) -> Any:
             try:
-                response.message, response.success = action(), True
+                response.message = action()
+                response.success = True
             except (InputError, OSError) as error:
-                response.message, response.success = str(error), False
+                response.message = str(error)
             self.get_logger().info(f"{name}: {response.message}")
             return response
 
-        self.create_service(Trigger, f"~/{name}", serve)
+        self.scope.callback(self.destroy_service, self.create_service(Trigger, f"~/{name}", serve))
+
+    def status(self) -> Report:
+        """All that goes to /diagnostics."""
+        faults = [{"fault": source.subscriber.fault} for source in self._inputs]
+        no_clock = self.timeline.simulated and not self.timeline.ticking
+        clock = {"warning": _NO_CLOCK if no_clock else ""}
+        return merged(*faults, clock, self.report())
+
+    def _publish_health(self) -> None:
+        self.health.publish(self.status())
+
+    def _follow_publishers(self) -> None:
+        for source in self._inputs:
+            source.follow()
+
+    def _echo_mark(self, mark: KeyValue, _: int) -> None:
+        self._reached.publish(KeyValue(key=self.get_name(), value=mark.value))

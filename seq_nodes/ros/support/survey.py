@@ -1,60 +1,79 @@
-"""Listening for a moment to every topic on the graph that could carry skeletons or audio."""
+"""Listening for a moment to every topic on the graph that could carry people, scans or audio."""
 
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
-from rclpy.qos import QoSProfile
-
-from seq_nodes.recordings.bags.writer import BagWriter
-from seq_nodes.ros.messages.definitions import definition_of
 from seq_nodes.ros.support.inputs import Input
-from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.node import FOLLOW_S, BaseNode
+from seq_nodes.ros.support.spinning import run
+from seq_nodes.ros.support.transforms import TF_TYPE
 from seq_nodes.sources.audio.decoder import AUDIO_INFO_TYPE, AUDIO_TYPES
 from seq_nodes.sources.skeletons.decoder import SKELETON_TYPES
 
-_TYPES = (*SKELETON_TYPES, *AUDIO_TYPES, AUDIO_INFO_TYPE, "tf2_msgs/msg/TFMessage")
-_TOPIC_BYTES = 8 * 2**20
-_MESSAGE_BYTES = 2**20  # raw scans and images are larger, and of no use here
+_TYPES = (*SKELETON_TYPES, *AUDIO_TYPES, AUDIO_INFO_TYPE, TF_TYPE)
+_SMALL_TOPIC_BYTES = 8 * 2**20
+_LARGE_TOPIC_BYTES = 256 * 2**20
+_LARGE_TOPIC_MESSAGES = 40
+_DEPTH = 100
 
 
-class SurveyNode(BaseNode):
-    """Writes what it hears to `bag`, and what only the graph tells to `notes`, by topic."""
+@dataclass
+class Survey:
+    """What was heard, by topic. It stays in memory."""
 
-    def __init__(self, bag: BagWriter, seconds: float, notes: dict[str, str]) -> None:
+    topics: dict[str, str] = field(default_factory=dict)
+    """The type, where it could be subscribed to."""
+    messages: dict[str, list[tuple[int, Any]]] = field(default_factory=dict)
+    """The first 8 MB or 40 messages, each after its time of arrival."""
+    qos: dict[str, str] = field(default_factory=dict)
+    publishers: dict[str, int] = field(default_factory=dict)
+    faults: dict[str, str] = field(default_factory=dict)
+    """Only of the topics that have one."""
+
+
+def survey(seconds: float) -> Survey:
+    found = Survey()
+    run(partial(_SurveyNode, found, seconds), lambda: False, takes_scans=True)
+    return found
+
+
+class _SurveyNode(BaseNode):
+    def __init__(self, found: Survey, seconds: float) -> None:
         super().__init__("seq_nodes_doctor")
-        self._bag, self._notes, self._end = bag, notes, time.monotonic() + seconds
-        self._inputs: dict[str, Input] = {}
+        self._found = found
+        self._end = time.monotonic() + seconds
+        self._sources: dict[str, Input] = {}
         self._bytes: Counter[str] = Counter()
-        self.every(0.2, self._follow)
+        self.every(FOLLOW_S, self._look)
 
     def done(self) -> bool:
         return time.monotonic() > self._end
 
-    def close(self) -> None:
-        for topic, source in self._inputs.items():
-            silent = "" if source.received else f"{source.type_name}, but no messages; "
-            self._notes[topic] = source.fault or silent + _qos_text(source.qos)
-
-    def _follow(self) -> None:
+    def _look(self) -> None:
         for topic, types in self.get_topic_names_and_types():
-            if (
-                topic not in self._inputs
-                and set(types) & set(_TYPES)
-                and self.count_publishers(topic)
-            ):
-                self._inputs[topic] = Input(
-                    self, topic, _TYPES, partial(self._keep, topic), raw=True
-                )
+            wanted = topic not in self._sources and set(types) & set(_TYPES)
+            if wanted and self.count_publishers(topic):
+                self._found.messages[topic] = []
+                keep = partial(self._keep, topic)
+                self._sources[topic] = self.subscribe(topic, _TYPES, keep, raw=True, depth=_DEPTH)
+        for topic, source in self._sources.items():
+            self._describe(topic, source)
+
+    def _describe(self, topic: str, source: Input) -> None:
+        found, subscriber = self._found, source.subscriber
+        found.publishers[topic] = max(len(subscriber.publishers), found.publishers.get(topic, 0))
+        if subscriber.type_name:
+            found.topics.setdefault(topic, subscriber.type_name)
+            found.qos[topic] = " and ".join(map(str, sorted(subscriber.qualities)))
+        if subscriber.fault:
+            found.faults[topic] = subscriber.fault
 
     def _keep(self, topic: str, data: bytes, arrival_ns: int) -> None:
-        if len(data) < _MESSAGE_BYTES and self._bytes[topic] < _TOPIC_BYTES:
-            type_name = self._inputs[topic].type_name
-            if not self._bytes[topic]:
-                self._bag.add_topic(topic, type_name, definition_of(type_name))
-            self._bag.write(topic, arrival_ns, data)
+        source, kept = self._sources[topic], self._found.messages[topic]
+        limit = _LARGE_TOPIC_BYTES if len(kept) < _LARGE_TOPIC_MESSAGES else _SMALL_TOPIC_BYTES
+        if self._bytes[topic] < limit and source.type_name == self._found.topics[topic]:
             self._bytes[topic] += len(data)
-
-
-def _qos_text(qos: QoSProfile) -> str:
-    return f"{qos.reliability.name}, {qos.durability.name}".lower().replace("_", " ")
+            kept.append((arrival_ns, source.deserialize(data)))

@@ -1,0 +1,96 @@
+"""The launch arguments, laid over the parameter file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from seq_nodes.ros.bringup.params_file import ParamsFile
+from seq_nodes.ros.node_settings import (
+    PARAMETERS,
+    LifecycleSettings,
+    PlayerWiring,
+    Wiring,
+    groups_of,
+)
+from seq_nodes.settings import Settings, declarations_of, setting
+
+
+@dataclass(frozen=True)
+class SystemSettings(Settings):
+    tracker: bool = setting(True, "Start the people tracker")
+    novelty: bool = setting(True, "Start the sound detector")
+    microphone: bool = setting(False, "Capture a microphone onto audio_topic")
+    lidar_topic: str = setting(
+        "", "Topics of raw Lidar scans, live or in a bag, with commas; each gets a Lidar node"
+    )
+    skeleton_topic: str = setting(
+        "skeletons", "Topics of skeletons or detections, live or in a bag, with commas"
+    )
+    audio_topic: str = setting("audio", "Topic of the audio, live or in a bag")
+    rviz: bool = setting(False, "Open RViz")
+    params_file: str = setting("", "ROS parameter file; arguments that are given override it")
+    namespace: str = setting("", "Namespace of the nodes")
+    namespace_tf: bool = setting(False, "Use tf and tf_static in the namespace, as Nav2 does")
+    respawn: bool = setting(False, "Start a node again when it ends, except in a playback")
+    use_sim_time: bool = setting(False, "Follow /clock")
+
+
+_NODE_GROUPS = [group for groups in PARAMETERS.values() for group in groups]
+GROUPS: tuple[type[Settings], ...] = (
+    SystemSettings,
+    LifecycleSettings,
+    *(group for group in dict.fromkeys(_NODE_GROUPS) if group is not PlayerWiring),
+)
+"""Every setting of these groups is a launch argument."""
+
+_DECLARED = declarations_of(*GROUPS, PlayerWiring, Wiring)
+
+
+class Arguments:
+    """`given` holds only what the user gave. `pushed` is the namespace of an including launch."""
+
+    def __init__(self, given: Mapping[str, Any], pushed: str = "") -> None:
+        names = declarations_of(*GROUPS)
+        self.given = {name: value for name, value in given.items() if name in names}
+        for group in GROUPS:
+            group.pick(self.given)
+        self.system = SystemSettings.pick(self.given)
+        self.namespace = _joined(pushed, self.system.namespace)
+        self.file = ParamsFile(self.system.params_file)
+
+    def full_name(self, name: str) -> str:
+        return f"{self.namespace.rstrip('/')}/{name}"
+
+    def of(self, executable: str, name: str = "") -> dict[str, Any]:
+        """A node's checked parameters. Of several of a kind, each inherits the first's section."""
+        values = self.file.values_for(self.full_name(executable))
+        values |= self.file.values_for(self.full_name(name or executable))
+        values = {key: _as_ros_reads(key, value) for key, value in values.items()} | self.given
+        groups = groups_of(executable)
+        for group in groups:
+            group.pick(values)
+        own = {*declarations_of(*groups), "use_sim_time"}
+        return {
+            key: [float(number) for number in value] if _is_vector(key) else value
+            for key, value in values.items()
+            if key in own or key not in _DECLARED  # the node itself warns of an unknown name
+        }
+
+
+def _joined(pushed: str, namespace: str) -> str:
+    """An including file often pushes a namespace and hands it down as an argument too."""
+    if namespace.startswith("/") and namespace != "/":
+        return namespace.rstrip("/")
+    outer, inner = f"/{pushed.strip('/')}", f"/{namespace.strip('/')}"
+    if inner == "/" or outer.endswith(inner):
+        return outer
+    return outer.rstrip("/") + inner
+
+
+def _as_ros_reads(name: str, value: Any) -> Any:
+    """PyYAML takes `1e-3` for text."""
+    return _DECLARED[name].parse(value) if name in _DECLARED and isinstance(value, str) else value
+
+
+def _is_vector(name: str) -> bool:
+    return name in _DECLARED and isinstance(_DECLARED[name].default, tuple)

@@ -1,0 +1,68 @@
+"""Reading a ROS parameter file, so that launch arguments can be laid over it."""
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from seq_nodes.errors import InputError
+
+_MARK = "ros__parameters"
+_WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
+
+
+class ParamsFile:
+    """The sections of a file; none if the path is empty."""
+
+    def __init__(self, path: str) -> None:
+        self.sections = list(_sections(_load(path), "")) if path else []
+        """Each one's pattern of node names, and its values."""
+        if path and not self.sections:
+            raise InputError(f"{path} has no {_MARK}; start from config/perception.yaml")
+
+    def values_for(self, full_name: str) -> dict[str, Any]:
+        """What it sets for one node. `/**` counts least; otherwise a later section wins."""
+        values: dict[str, Any] = {}
+        for pattern, section in sorted(self.sections, key=lambda each: each[0] != "/**"):
+            if _matches(pattern, full_name):
+                values |= section
+        return values
+
+    def misses(self, full_name: str) -> list[str]:
+        """Patterns with this node's name in another namespace, if none is for the node itself."""
+        ending = "/" + full_name.rpartition("/")[2]
+        named = [pattern for pattern, _ in self.sections if pattern.endswith(ending)]
+        return [] if any(_matches(pattern, full_name) for pattern in named) else named
+
+
+def _load(path: str) -> Any:
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"there is no params_file at {path}")
+    try:
+        return yaml.safe_load(file.read_bytes())
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def _sections(tree: Any, pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    for key, below in tree.items() if isinstance(tree, dict) else ():
+        if key == _MARK and isinstance(below, dict):
+            yield pattern, dict(_flattened(below, ""))
+        else:
+            yield from _sections(below, f"{pattern}/{str(key).strip('/')}")
+
+
+def _flattened(values: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", value
+
+
+def _matches(pattern: str, full_name: str) -> bool:
+    parts = [_WILDCARDS.get(part, "/" + re.escape(part)) for part in pattern.split("/") if part]
+    return bool(re.fullmatch("".join(parts), full_name))

@@ -1,0 +1,1 @@
+"""Recordings as timed messages, for the player."""

@@ -1,0 +1,96 @@
+"""A bag's inputs as they were sent, with its clock. Its results would mix with the new ones."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from rosgraph_msgs.msg import Clock
+
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.recordings.bags.topics import choose_topic, choose_topics, control_topic
+from seq_nodes.recordings.inputs import kinds_in
+from seq_nodes.ros.clouds import to_time
+from seq_nodes.ros.messages.definitions import message_class
+from seq_nodes.ros.node_settings import NOVELTY, PlayerWiring, Wiring, listed
+from seq_nodes.ros.playback.playlist import Cue, Playlist, in_turn
+from seq_nodes.sources.audio.decoder import info_topic
+
+_PEOPLE_COMPANIONS = ("/tf_static", "/tf", "truth/people")
+_log = logging.getLogger(__name__)
+
+
+def bag_playlist(paths: Sequence[Path], player: PlayerWiring, wiring: Wiring) -> Playlist:
+    """Bags play in turn."""
+    bags = [_one_bag(path, player, wiring) for path in paths]
+    topics = {name: kind for bag in bags for name, kind in bag.topics.items()}
+    if any(topics | bag.topics != topics for bag in bags):
+        raise InputError("the bags hold different message types; play one at a time")
+    return Playlist(topics, partial(in_turn, [bag.cues for bag in bags]))
+
+
+def _one_bag(path: Path, player: PlayerWiring, wiring: Wiring) -> Playlist:
+    topics = {"/clock": Clock}
+    played = {}
+    with Bag(path) as bag:
+        sensors = _sensor_topics(bag, player, wiring)
+        for theirs, ours in (_companion_topics(bag, sensors) | sensors).items():
+            try:
+                topics[ours] = message_class(bag.topics[theirs])
+                played[theirs] = ours
+            except InputError as error:
+                if theirs in sensors:
+                    raise InputError(f"{error}, or use `seq-nodes evaluate` on {path}") from error
+                _log.warning("%s is not played: %s", theirs, error)
+    return Playlist(topics, partial(_cues, path, played))
+
+
+def _sensor_topics(bag: Bag, player: PlayerWiring, wiring: Wiring) -> dict[str, str]:
+    """For each chosen topic of the bag, the one to publish it on."""
+    kinds = kinds_in(bag) & set(listed(player.play_kinds))
+    names: dict[str, str] = {}
+    for kind, wanted, outlets in (
+        ("skeletons", player.bag_skeleton_topic, wiring.skeleton_topic),
+        ("scans", player.bag_lidar_topic, wiring.lidar_topic),
+    ):
+        chosen = choose_topics(bag, kind, wanted) if kind in kinds else []
+        if len(chosen) > len(listed(outlets)):
+            raise InputError(f"{bag} has several topics with {kind}; list them: {','.join(chosen)}")
+        names |= dict(zip(chosen, listed(outlets), strict=False))
+    if "audio" in kinds:
+        names[choose_topic(bag, "audio", player.bag_audio_topic)] = "audio"
+    return names
+
+
+def _companion_topics(bag: Bag, sensors: dict[str, str]) -> dict[str, str]:
+    """The same for what goes with the sensors: transforms, formats, controls and the truth."""
+    names = {}
+    endings = set()
+    for theirs, ours in sensors.items():
+        if ours != "audio":
+            endings |= set(_PEOPLE_COMPANIONS)
+            continue
+        endings.add("truth/sounds")
+        if info := info_topic(theirs, bag.topics):
+            names[info] = "audio_info"
+        for control in ("mute", "context"):
+            if found := control_topic(bag, theirs, control):
+                names[found] = f"{NOVELTY}/{control}"
+    for ending in endings:
+        names |= {name: ending for name in bag.topics if name.endswith("/" + ending.lstrip("/"))}
+    return names
+
+
+def _cues(path: Path, played: dict[str, str], start_ns: int) -> Iterator[Cue]:
+    """Static transforms hold for all time, so they go first. A tick precedes each other message."""
+    static = [theirs for theirs, ours in played.items() if ours == "/tf_static"]
+    shift_ns = None
+    with Bag(path) as bag:
+        for *_, data in bag.raw(static):
+            yield Cue(start_ns, "/tf_static", bytes(data))
+        for name, log_time_ns, data in bag.raw(name for name in played if name not in static):
+            if shift_ns is None:
+                shift_ns = start_ns - log_time_ns
+            yield Cue(log_time_ns + shift_ns, "/clock", Clock(clock=to_time(log_time_ns)))
+            yield Cue(log_time_ns + shift_ns, played[name], bytes(data))

@@ -1,0 +1,109 @@
+"""A lifecycle node that activates itself, unless `autostart` leaves that to a manager."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from seq_nodes.errors import InputError
+from seq_nodes.ros.node_settings import LifecycleSettings
+from seq_nodes.ros.support.bond import keep_bond
+from seq_nodes.ros.support.health import Report, merged
+from seq_nodes.ros.support.node import BaseNode
+
+_STATES = ("unconfigured", "inactive", "active")
+
+
+class ManagedNode(BaseNode, LifecycleNode):
+    """Subclasses give the two steps up. Each step has its own `scope`, which the step down closes.
+
+    So whatever must happen on the way down is registered there with `self.scope.callback`.
+    """
+
+    def __init__(self, executable: str) -> None:
+        super().__init__(executable)
+        self._outer_scopes: list[ExitStack] = []
+        self._failure: Exception | None = None
+        self._finalized = False
+        self.settings.in_use = False
+
+    def configure(self) -> None:
+        """Load models, and make publishers and services."""
+
+    def activate(self) -> None:
+        """Subscribe, and begin to work."""
+
+    @property
+    def lifecycle_state(self) -> str:
+        return "finalized" if self._finalized else _STATES[len(self._outer_scopes)]
+
+    def start(self) -> None:
+        if self.settings[LifecycleSettings].autostart:
+            for transition in (self.trigger_configure, self.trigger_activate):
+                transition()
+                if self._failure:
+                    raise self._failure
+
+    def close(self) -> None:
+        if not self._finalized:
+            self.trigger_shutdown()
+
+    def status(self) -> Report:
+        state = self.lifecycle_state
+        if state == "active":
+            return merged(super().status(), {"lifecycle": state})
+        return {
+            "fault": str(self._failure or ""),
+            "warning": f"{state}: it does nothing until a lifecycle manager activates it",
+            "lifecycle": state,
+        }
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._step_up(self.configure)
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._step_up(self._activate_with_bond)
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._step_down_to("inactive")
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._step_down_to("unconfigured")
+
+    def on_error(self, state: LifecycleState) -> TransitionCallbackReturn:
+        return self._step_down_to("unconfigured")
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        result = self._step_down_to("unconfigured")
+        self._finalized = True
+        return result
+
+    def _activate_with_bond(self) -> None:
+        self.activate()
+        if not self.settings[LifecycleSettings].autostart:
+            keep_bond(self)
+
+    def _step_up(self, step: Callable[[], None]) -> TransitionCallbackReturn:
+        before = self.lifecycle_state
+        self._outer_scopes.append(self.scope)
+        self.scope = ExitStack()
+        self.settings.in_use = True
+        self._failure = None
+        try:
+            step()
+        except Exception as error:  # rclpy would swallow it
+            self._failure = error
+            self._step_down_to(before)
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def _step_down_to(self, state: str) -> TransitionCallbackReturn:
+        while len(self._outer_scopes) > _STATES.index(state):
+            try:
+                self.scope.close()
+            except (InputError, OSError) as error:
+                self.get_logger().error(str(error))
+            finally:
+                self.scope = self._outer_scopes.pop()
+        self.settings.in_use = state != "unconfigured"
+        return TransitionCallbackReturn.SUCCESS

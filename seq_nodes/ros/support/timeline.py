@@ -1,0 +1,58 @@
+"""A node's time at a past moment, whether it follows the system's clock or /clock."""
+
+import time
+from typing import Any
+
+from seq_nodes.streams import NS
+
+
+class Timeline:
+    """Turns system time into the node's. Ticks and questions must come in the order sent.
+
+    Until the first tick, a node that is set to simulated time makes do with the system's.
+    """
+
+    def __init__(self, simulated: bool) -> None:
+        self.simulated = simulated
+        self._following = simulated
+        self._tick_ns: int | None = None
+        self._tick_sent_ns = 0
+        self._step_ns = 0
+        self._rate = 0.0
+        self._first_sent_ns: dict[object, int] = {}
+
+    @property
+    def ticking(self) -> bool:
+        """Whether the time is that of /clock."""
+        return self._tick_ns is not None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether simulated time may yet begin."""
+        return self._following and not self.ticking
+
+    def give_up(self) -> None:
+        """Keep to the system's time, even if /clock begins later."""
+        self._following = False
+
+    def tick(self, clock: Any, sent_ns: int) -> None:
+        """Take in a message of /clock."""
+        if not self._following:
+            return
+        tick_ns = clock.clock.sec * NS + clock.clock.nanosec
+        if self._tick_ns is not None:
+            self._step_ns = max(tick_ns - self._tick_ns, 0)
+            self._rate = self._step_ns / max(sent_ns - self._tick_sent_ns, 1)
+        self._tick_ns = tick_ns
+        self._tick_sent_ns = sent_ns
+        self._first_sent_ns.clear()
+
+    def now_ns(self) -> int:
+        return time.time_ns() if self._tick_ns is None else self._tick_ns
+
+    def at(self, sent_ns: int, stream: object) -> int:
+        """The latest tick. A stream that is faster than /clock is spread out towards the next."""
+        if self._tick_ns is None:
+            return sent_ns
+        since_ns = sent_ns - self._first_sent_ns.setdefault(stream, sent_ns)
+        return self._tick_ns + max(min(round(since_ns * self._rate), self._step_ns - 1), 0)

@@ -1,0 +1,111 @@
+"""A node's use of /tf: holding messages until their transform has come, and naming new frames."""
+
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
+
+from seq_nodes.ros.messages.definitions import installed_class
+from seq_nodes.ros.node_settings import Wiring
+from seq_nodes.ros.support.node import FOLLOW_S, LATCHED, BaseNode
+from seq_nodes.sources.transforms import WAIT_NS
+
+TF_TYPE = "tf2_msgs/msg/TFMessage"
+
+
+class _Held(NamedTuple):
+    message: Any
+    arrival_ns: int
+    deadline_ns: int
+
+
+class TransformGate:
+    """Calls `handle(message, arrival_ns, topic)` once the decoder has the transform that it needs.
+
+    A message waits WAIT_NS at most, and holds up only its own topic. In a replay that is counted
+    on the recording's clock, so that the rate makes no difference.
+    """
+
+    def __init__(
+        self, node: BaseNode, decoder: Any, handle: Callable[[Any, int, str], None], needed: bool
+    ) -> None:
+        """Unless /tf is known to be `needed`, it is left alone until a message asks for it."""
+        self._node = node
+        self._decoder = decoder
+        self._handle = handle
+        self._replay = node.settings[Wiring].replay
+        self._held: dict[str, deque[_Held]] = defaultdict(deque)
+        self._arrival_ns = 0
+        self._listening = False
+        if (needed or self._replay) and installed_class(TF_TYPE):
+            self._listen()
+        node.scope.callback(self._release, waiting=False)
+
+    def receive(self, topic: str, message: Any, arrival_ns: int) -> None:
+        self._arrival_ns = arrival_ns
+        self._held[topic].append(_Held(message, arrival_ns, self._now_ns() + WAIT_NS))
+        self._release()
+        if self._held[topic] and not self._listening:
+            self._listen()
+
+    def _now_ns(self) -> int:
+        return self._arrival_ns if self._replay else time.monotonic_ns()
+
+    def _listen(self) -> None:
+        self._listening = True
+        self._node.subscribe("/tf_static", [TF_TYPE], partial(self._add, static=True))
+        self._node.subscribe("/tf", [TF_TYPE], partial(self._add, static=False))
+        self._node.every(FOLLOW_S, lambda: self._node.inbox.put_now(self._release))
+
+    def _add(self, message: Any, _: int, static: bool) -> None:
+        self._decoder.transforms.add(message, static=static)
+        self._release()
+
+    def _release(self, waiting: bool = True) -> None:
+        for topic, queue in self._held.items():
+            while queue and not (waiting and self._must_wait(queue[0])):
+                message, arrival_ns, _ = queue.popleft()
+                with self._node.health.dropping():
+                    self._handle(message, arrival_ns, topic)
+
+    def _must_wait(self, held: _Held) -> bool:
+        in_time = 0 < held.deadline_ns - self._now_ns() <= WAIT_NS  # a bag's time may go back
+        try:
+            return in_time and self._decoder.awaits_tf(held.message)
+        except Exception:  # decoding it will give the reason, and count it
+            return False
+
+
+class StaticFrames:
+    """The frames that a node makes up, on /tf_static. Without tf2_msgs, nobody could read them."""
+
+    def __init__(self, node: BaseNode) -> None:
+        self._node = node
+        self._kind = installed_class(TF_TYPE)
+        self._publisher = node.advertise(self._kind, "/tf_static", LATCHED) if self._kind else None
+        self._links: dict[str, tuple[str, tuple[float, ...], tuple[float, ...]]] = {}
+
+    def place(
+        self,
+        parent: str,
+        child: str,
+        xyz: Sequence[float] = (0, 0, 0),
+        quaternion_xyzw: Sequence[float] = (0, 0, 0, 1),
+    ) -> None:
+        """Publish the pose of `child` in `parent`, if that is news."""
+        link = (parent, tuple(map(float, xyz)), tuple(map(float, quaternion_xyzw)))
+        if self._publisher and parent not in ("", child) and self._links.get(child) != link:
+            self._links[child] = link
+            self._publisher.publish(self._kind(transforms=list(map(self._stamped, self._links))))
+
+    def _stamped(self, child: str) -> TransformStamped:
+        parent, (x, y, z), (qx, qy, qz, qw) = self._links[child]
+        stamped = TransformStamped(child_frame_id=child)
+        stamped.header.frame_id = parent
+        stamped.header.stamp = self._node.get_clock().now().to_msg()
+        stamped.transform.translation = Vector3(x=x, y=y, z=z)
+        stamped.transform.rotation = Quaternion(x=qx, y=qy, z=qz, w=qw)
+        return stamped

@@ -1,0 +1,106 @@
+"""Which nodes the launch file and `seq-nodes run` start, and with what."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from seq_nodes.errors import InputError
+from seq_nodes.ros.bringup.loopback import private_graph
+from seq_nodes.ros.bringup.system import plan
+from seq_nodes.ros.node_settings import NOVELTY, RECORDER, TRACKER
+from seq_nodes.simulation.walkers import walking_scene
+
+
+def started(pushed="", **given):
+    return {node.name: node for node in plan(given, pushed).nodes}
+
+
+@pytest.fixture
+def params_file(tmp_path):
+    def write(**sections):
+        lines = (f"{name}: {{ros__parameters: {{{text}}}}}" for name, text in sections.items())
+        (tmp_path / "mine.yaml").write_text("\n".join(lines))
+        return str(tmp_path / "mine.yaml")
+
+    return write
+
+
+@pytest.mark.parametrize("pattern", [TRACKER, f"/{TRACKER}", f"/**/{TRACKER}", "/**", "/*"])
+def test_an_argument_beats_every_kind_of_section(params_file, pattern):
+    file = params_file(**{pattern: "gate_m: 1.5, coast_s: 5e-1, mount_xyz_m: [0, 0, 1.5]"})
+    tracker = started(params_file=file, gate_m=0.9)[TRACKER].parameters
+    assert (tracker["gate_m"], tracker["coast_s"]) == (0.9, 0.5)
+    assert list(map(type, tracker["mount_xyz_m"])) == [float] * 3
+
+
+def test_a_section_serves_only_the_nodes_that_it_names(params_file):
+    file = params_file(**{f"/left/{TRACKER}": "gate_m: 1.5", "/**": "gate_m: 2, alpha: 4"})
+    left = started(params_file=file, namespace="left")
+    assert left[TRACKER].parameters["gate_m"] == 1.5
+    assert left[NOVELTY].parameters == {"alpha": 4}
+    assert started("/right", params_file=file)[TRACKER].parameters["gate_m"] == 2
+    assert plan({"params_file": file}).notes == [
+        f"/left/{TRACKER} in params_file is not /{TRACKER}"
+    ]
+
+
+def test_the_shipped_parameter_file_changes_nothing():
+    file = str(Path(__file__).parents[2] / "config/perception.yaml")
+    assert list(started(params_file=file)) == [TRACKER, NOVELTY]
+
+
+def test_a_wrong_value_in_the_file_stops_the_launch(params_file):
+    with pytest.raises(InputError, match=r"gate_m must be a number from 0\.05"):
+        started(params_file=params_file(**{TRACKER: "gate_m: -1"}))
+
+
+def test_record_in_the_file_starts_the_recorder(params_file):
+    file = params_file(**{f"/**/{RECORDER}": "record: bags/run"})
+    assert started(params_file=file)[RECORDER].parameters["record"] == "bags/run"
+    assert RECORDER not in started(params_file=file, record="false")
+    with pytest.raises(InputError, match="names a folder"):
+        started(record="True")
+
+
+@pytest.mark.parametrize(
+    ("pushed", "given", "expected"),
+    [
+        ("", "", "/"),
+        ("/robot", "", "/robot"),
+        ("/robot", "robot", "/robot"),
+        ("/fleet/robot", "robot", "/fleet/robot"),
+        ("/my_robot", "robot", "/my_robot/robot"),
+        ("/robot", "/other/", "/other"),
+        ("", "a/b", "/a/b"),
+    ],
+)
+def test_a_namespace_is_applied_once(pushed, given, expected):
+    assert plan({"namespace": given}, pushed).namespace == expected
+
+
+def test_tf_is_moved_into_the_namespace_on_request():
+    assert "/tf" not in started()[TRACKER].remappings
+    moved = started(namespace_tf=True, record="bag")
+    assert {node.remappings["/tf_static"] for node in moved.values()} == {"tf_static"}
+
+
+def test_a_playback_marks_its_nodes_as_replaying(tmp_path):
+    t, joints, _ = walking_scene(1, 1)
+    np.savez(tmp_path / "walk.npz", t=t, joints=joints)
+    nodes = started(play=str(tmp_path / "walk.npz"), use_sim_time=True)
+    assert nodes[NOVELTY].parameters == {"replay": True, "use_sim_time": False}
+    assert nodes["player_node"].parameters["followers"] == f"{TRACKER},{NOVELTY}"
+    assert "replay" not in started()[NOVELTY].parameters
+
+
+def test_rviz_gets_a_frame_that_will_exist():
+    assert plan({"rviz": True, "fixed_frame": "odom"}).display_frame == "odom"
+    system = plan({"rviz": True, "namespace": "robot"})
+    tracker, novelty = (node.parameters for node in system.nodes)
+    assert system.display_frame == tracker["view_frame"] == novelty["display_frame"]
+
+
+def test_a_private_graph_needs_no_router(monkeypatch):
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")
+    assert private_graph()["RMW_IMPLEMENTATION"] == "rmw_fastrtps_cpp"

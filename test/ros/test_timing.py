@@ -1,0 +1,182 @@
+"""Everything applies at the time it was measured, however late or fast it is handled."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+import rclpy
+from geometry_msgs.msg import TransformStamped
+from hypothesis import given
+from hypothesis import strategies as st
+from live import START_NS, TRACKER, needs_types, rows, skeleton_messages
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.serialization import serialize_message
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float32MultiArray
+
+from seq_nodes.cli.main import main
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.recordings.bags.writer import BagWriter
+from seq_nodes.ros.clouds import header_at, skeleton_cloud, to_time
+from seq_nodes.ros.support.inbox import Inbox
+from seq_nodes.ros.support.node import LATCHED
+from seq_nodes.ros.support.timeline import Timeline
+from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.sources.point_cloud import stamp_of
+from seq_nodes.streams import NS
+
+TRACKS = f"{TRACKER}/tracks"
+OWN_TF = ("-r", "/tf:=tf", "-r", "/tf_static:=tf_static")
+T, JOINTS, _ = walking_scene(40, 1, 30, seed=2)
+BODY = JOINTS[np.isfinite(JOINTS).all(axis=(1, 2, 3))][0]
+
+
+def test_the_inbox_acts_in_the_order_sent_and_keeps_each_sources_order(ros):
+    node = rclpy.create_node("inbox")
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    inbox = Inbox(node)
+
+    @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 50)), max_size=30))
+    def check(items):
+        done, latest, expected = [], {}, []
+        for index, (source, sent_ns) in enumerate(items):
+            inbox.put(source, sent_ns, lambda index=index: done.append(index))
+            latest[source] = max(sent_ns, latest.get(source, 0))
+            expected.append((latest[source], index))
+        while len(done) < len(items):
+            executor.spin_once(timeout_sec=1)
+        assert done == [index for _, index in sorted(expected)]
+
+    check()
+    node.destroy_node()
+
+
+def test_messages_between_two_ticks_get_times_between_them():
+    timeline = Timeline(simulated=True)
+    assert timeline.at(77, "a") == 77
+    for sent_ms, tick_ms in ((0, 1000), (100, 1200)):
+        timeline.tick(Clock(clock=to_time(tick_ms * 10**6)), sent_ms * 10**6)
+    times_ms = [timeline.at(sent_ms * 10**6, "a") / 1e6 for sent_ms in (110, 140, 170, 900)]
+    assert times_ms == pytest.approx([1200, 1260, 1320, 1400], abs=0.01)
+    assert timeline.at(170 * 10**6, "b") == 1200 * 10**6
+
+
+def test_a_source_without_stamps_keeps_its_times_through_a_stall(graph):
+    node = graph.start(TRACKER)
+    tracks = graph.listen(TRACKS)
+    publisher = graph.publisher("skeletons", Float32MultiArray)
+    node.popen.send_signal(signal.SIGSTOP)
+    sent_ns = []
+    for _ in range(10):
+        sent_ns.append(time.time_ns())
+        publisher.publish(Float32MultiArray(data=BODY.ravel().tolist()))
+        time.sleep(0.1)
+    node.popen.send_signal(signal.SIGCONT)
+    graph.until(lambda: len(tracks) == 10)
+    stamps_ns = np.array([stamp_of(cloud.header) for cloud in tracks])
+    assert np.median(np.abs(stamps_ns - sent_ns)) < 0.02 * NS
+
+
+def test_simulated_time_without_a_clock_is_no_silent_state(graph):
+    graph.start(TRACKER, "-r", "/clock:=clock", use_sim_time=True)
+    tracks = graph.listen(TRACKS)
+    graph.publisher("skeletons").publish(skeleton_cloud(BODY, START_NS, "map"))
+    graph.until(lambda: tracks)
+    health = graph.health(TRACKER)
+    assert (health["level"], "/clock" in health["message"]) == (1, True)
+
+
+def test_playback_at_the_highest_rate_gives_what_the_verb_gives(graph, tmp_path):
+    """More frames than a queue holds, and without stamps."""
+    with BagWriter(tmp_path / "in") as bag:
+        bag.add_topic("/bodies", "std_msgs/msg/Float32MultiArray")
+        for t, frame in zip(T, JOINTS, strict=True):
+            message = Float32MultiArray(data=frame.ravel().tolist())
+            bag.write("/bodies", START_NS + round(t * NS), serialize_message(message))
+    words = ["--play", tmp_path / "in", "--rate", 100, "--record", tmp_path / "out", "--no-novelty"]
+    assert graph.run("-m", "seq_nodes", "run", "--namespace", graph.namespace, *words).wait() == 0
+    with Bag(tmp_path / "out") as bag:
+        live = rows([message for *_, message in bag.messages([f"{graph.namespace}/{TRACKS}"])])
+
+    for name in ("in", "out"):  # what was recorded of the playback is on the bag's clock too
+        main(["track", str(tmp_path / name), "--out", str(tmp_path / f"{name}.csv")])
+        offline = np.genfromtxt(tmp_path / f"{name}.csv", delimiter=",", names=True)
+        assert len(offline) > 1000
+        for column in ("x", "vx", "id"):
+            np.testing.assert_allclose(live[column], offline[column], atol=2e-4)
+
+
+def link(parent, child, stamp_ns=0, x=0.0):
+    from tf2_msgs.msg import TFMessage
+
+    stamped = TransformStamped(header=header_at(stamp_ns, parent), child_frame_id=child)
+    stamped.transform.translation.x = x
+    return TFMessage(transforms=[stamped])
+
+
+@needs_types
+@pytest.mark.usefixtures("types")
+def test_skeletons_meet_their_transforms_after_a_stall_and_beside_a_volatile_publisher(graph):
+    from tf2_msgs.msg import TFMessage
+
+    mount = graph.node.create_publisher(TFMessage, "tf_static", LATCHED)
+    mount.publish(link("base", "camera", x=0.5))
+    graph.node.create_publisher(TFMessage, "tf_static", 10)
+    node = graph.start(TRACKER, *OWN_TF, fixed_frame="odom")
+    tracks = graph.listen(TRACKS)
+    tf, skeletons = graph.publisher("tf", TFMessage), graph.publisher("skeletons")
+    graph.spin(1)
+
+    node.popen.send_signal(signal.SIGSTOP)
+    for step in range(300):  # 100 Hz, with the robot speeding up
+        stamp_ns = START_NS + step * NS // 100
+        x = (step / 100) ** 2 / 4
+        tf.publish(link("odom", "base", stamp_ns, x))
+        if step % 10 == 0:
+            skeletons.publish(
+                skeleton_cloud(BODY - np.float32([x + 0.5, 0, 0]), stamp_ns, "camera")
+            )
+    node.popen.send_signal(signal.SIGCONT)
+    graph.until(lambda: len(tracks) == 30)
+    boxes = rows(tracks)
+    assert np.ptp(boxes["x"]) < 0.03
+    assert boxes["x"][-1] == pytest.approx(BODY[..., 0].mean(), abs=0.15)
+    assert graph.health(TRACKER)["dropped"] == "0"
+
+
+@needs_types
+@pytest.mark.usefixtures("types")
+def test_the_upright_frame_and_the_view_frame_get_their_transforms(graph):
+    from scipy.spatial.transform import Rotation
+    from tf2_msgs.msg import TFMessage
+
+    graph.start(TRACKER, *OWN_TF, view_frame="view")
+    tracks = graph.listen(TRACKS)
+    publisher = graph.publisher("skeletons")
+    optical = BODY[..., [1, 2, 0]] * np.float32([-1, -1, 1])
+    for t in T[:10]:
+        publisher.publish(skeleton_cloud(optical, START_NS + round(t * NS), "camera_optical"))
+    graph.until(lambda: len(tracks) == 10)
+
+    late = graph.listen("tf_static", TFMessage, LATCHED)
+    upright, view = graph.until(lambda: late)[-1].transforms
+    assert upright.header.frame_id == "camera_optical"
+    assert upright.child_frame_id == view.header.frame_id == tracks[-1].header.frame_id
+    assert view.child_frame_id == "view"
+    q = upright.transform.rotation
+    np.testing.assert_allclose(
+        Rotation.from_quat([q.x, q.y, q.z, q.w]).apply(BODY[0]), optical[0], atol=1e-5
+    )
+
+
+def test_two_clocks_on_one_topic_are_an_error(graph):
+    graph.start(TRACKER)
+    publisher = graph.publisher("skeletons")
+    early = skeleton_messages(T[:60], JOINTS[:60])
+    late = skeleton_messages(T[:60], JOINTS[:60], START_NS + NS)
+    for pair in zip(early, late, strict=True):
+        for message in pair:
+            publisher.publish(message)
+    assert "two clocks" in graph.health(TRACKER, lambda h: h["level"] == 2)["message"]

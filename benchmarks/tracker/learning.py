@@ -18,6 +18,7 @@ from benchmarks.tracker.runs import frames, table
 from benchmarks.tracker.scenes import SENSORS, observed, one_by_one
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
+from seq_nodes.tracker.learning.episodes import Source
 from seq_nodes.tracker.learning.train import train_tracker
 from seq_nodes.tracker.policies.layers import initial_weights
 
@@ -45,7 +46,14 @@ def exam(sensor):
 def trained_for(sensor, weights, batches, rate, rng):
     """With the true positions, which no site has."""
     learner = ActorCritic(weights, rng)
-    return practise(learner, motion(rng), batches, rng, errors=SENSORS[sensor], rate=rate)
+    return practise(
+        learner,
+        motion(rng),
+        batches,
+        rng,
+        sources=[Source(lambda _: SENSORS[sensor], RATE_HZ)],
+        rate=rate,
+    )
 
 
 def minute_by_minute(model, t, joints):

@@ -1,9 +1,10 @@
-"""Re-make the shipped tracker model: about 35 minutes on one core. Needs a C++ compiler.
+"""Re-make the shipped tracker model: about an hour on one core. Needs a C++ compiler.
 
-    python -m benchmarks.tracker.make_model [--out MODEL]
+    python -m benchmarks.tracker.make_model [--out MODEL] [--start MODEL]
 
 It trains on CMU motion capture (mocap.cs.cmu.edu, funded by NSF EIA-0196217) and simulated
-walkers, each seen through a new random sensor.
+walkers, each seen through a new random sensor. The last stage adds Lidar extractors, point
+detectors and speed.
 """
 
 import argparse
@@ -16,13 +17,22 @@ from tqdm import trange
 from benchmarks.tracker.data import mocap
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
-from seq_nodes.tracker.learning.episodes import CLIP_RATE_HZ, simulate
+from seq_nodes.tracker.learning.episodes import (
+    ALL_SENSORS,
+    CLIP_RATE_HZ,
+    SKELETON_SENSORS,
+    simulate,
+)
 from seq_nodes.tracker.model import SHIPPED, TrackerModel
 from seq_nodes.tracker.policies.layers import LearnedState, initial_weights
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 
-EPISODES, RATE = 192, 7e-3
-IMITATION_BATCHES, ACTOR_CRITIC_BATCHES = 20, 1300
+EPISODES = 192
+RATE = 7e-3
+IMITATION_BATCHES = 20
+SKELETON_BATCHES = 1300
+MIXED_RATE = 3e-3
+MIXED_BATCHES = 480
 
 torch.set_num_threads(1)
 torch.set_flush_denormal(True)
@@ -46,22 +56,30 @@ def compiled(learner):
     return learner
 
 
-def practise(learner, clips, batches, rng, *, imitate=False, errors=None, rate=RATE):
+def practise(learner, clips, batches, rng, *, imitate=False, sources=SKELETON_SENSORS, rate=RATE):
     """One stage of training. The rate warms up and falls to zero."""
     for batch in trange(batches, leave=False, disable=None):
         share = min(1, (batch + 1) / 3, 1.1 * (1 - batch / batches))
-        learner.learn(simulate(clips, EPISODES, rng, errors), rate * share, imitate=imitate)
+        learner.learn(simulate(clips, EPISODES, rng, sources), rate * share, imitate=imitate)
     return TrackerModel(LearnedPolicy(learner.weights))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--out", type=Path, default=SHIPPED)
-    out = parser.parse_args().out
+    parser.add_argument("--start", type=Path, help="run only the last stage, on this model")
+    arguments = parser.parse_args()
     rng = np.random.default_rng(0)
-    clips, learner = motion(rng), compiled(ActorCritic(initial_weights(rng), rng))
-    practise(learner, clips, IMITATION_BATCHES, rng, imitate=True)
-    practise(learner, clips, ACTOR_CRITIC_BATCHES, rng).save(out)
+    clips = motion(rng)
+    if arguments.start:
+        model = TrackerModel.load(arguments.start)
+    else:
+        learner = compiled(ActorCritic(initial_weights(rng), rng))
+        practise(learner, clips, IMITATION_BATCHES, rng, imitate=True)
+        model = practise(learner, clips, SKELETON_BATCHES, rng)
+    learner = compiled(ActorCritic(model.policy.weights, rng))
+    model = practise(learner, clips, MIXED_BATCHES, rng, sources=ALL_SENSORS, rate=MIXED_RATE)
+    model.save(arguments.out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What goes wrong between a body and the skeleton that a sensor reports."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -43,17 +44,19 @@ class SensorErrors:
     jump_s: float = 0.0
     dropout_share: float = 0.02
     dropout_s: float = 0.1
+    drift_m: float = 0.0
+    """An error of the whole body that changes slowly, over `drift_s`."""
+    drift_s: float = 0.5
+    shrink: float = 0.0
+    """How far limbs are drawn in towards the body, as by a network that is unsure of them."""
+    gives_points: bool = False
+    """Whether only the mean of the joints is reported."""
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "SensorErrors":
-        """Any sensor, from motion capture to a Lidar at the end of its range."""
-
-        def some(chance: float, most: float) -> float:
-            return rng.uniform(0, most) * (rng.random() < chance)
-
-        def between(low: float, high: float) -> float:
-            return low * (high / low) ** rng.random()
-
+        """Draw any skeleton sensor, from motion capture to a Lidar at the end of its range."""
+        some = partial(_sometimes, rng)
+        between = partial(_log_uniform, rng)
         noise = between(0.01, 0.5) if rng.random() < 0.3 else 1.0
         return cls(
             jitter_m=noise * some(1, 0.07),
@@ -79,13 +82,57 @@ class SensorErrors:
             dropout_s=between(0.03, 0.5),
         )
 
+    @classmethod
+    def random_extractor(cls, rng: np.random.Generator) -> "SensorErrors":
+        """Draw a network that fits whole skeletons to Lidar points, and so loses no joint."""
+        return cls(
+            jitter_m=rng.uniform(0.015, 0.05),
+            range_jitter_m=rng.uniform(0, 0.03),
+            jitter_hold_s=_sometimes(rng, 0.7, 0.4),
+            body_jitter_m=rng.uniform(0.005, 0.04),
+            wrong_share=rng.uniform(0, 0.15),
+            wrong_m=rng.uniform(0.05, 0.15),
+            wrong_range_m=0.05,
+            wrong_bias_m=0,
+            lost_share=0,
+            whole_limbs=True,
+            swap_share=_sometimes(rng, 0.8, 0.5),
+            jump_share=_sometimes(rng, 0.7, 0.04),
+            jump_m=rng.uniform(0.1, 0.3),
+            dropout_share=_sometimes(rng, 0.8, 0.12),
+            dropout_s=_log_uniform(rng, 0.05, 0.5),
+            drift_m=rng.uniform(0.005, 0.03),
+            drift_s=_log_uniform(rng, 0.15, 1.5),
+            shrink=rng.uniform(0, 0.4),
+        )
+
+    @classmethod
+    def random_detector(cls, rng: np.random.Generator) -> "SensorErrors":
+        """Draw a detector that gives one point a person, from a leg tracker to a car's Lidar."""
+        return cls(
+            jitter_m=_log_uniform(rng, 0.02, 0.3),
+            range_jitter_m=0,
+            body_jitter_m=_log_uniform(rng, 0.005, 0.15),
+            wrong_share=0,
+            lost_share=0,
+            jump_share=_sometimes(rng, 0.7, 0.06),
+            jump_m=_log_uniform(rng, 0.15, 0.6),
+            jump_s=_sometimes(rng, 0.3, 0.15),
+            dropout_share=_sometimes(rng, 0.9, 0.35),
+            dropout_s=_log_uniform(rng, 0.05, 0.8),
+            drift_m=_sometimes(rng, 0.6, 0.06),
+            drift_s=_log_uniform(rng, 0.15, 1.5),
+            gives_points=True,
+        )
+
     def apply(self, joints: Array, t: Array, sensor: Array, rng: np.random.Generator) -> Array:
-        """`joints` [frame, person, 13, 3] at times `t` [frame], as seen from the point `sensor`."""
+        """Return `joints` [frame, person, 13, 3] at times `t`, as seen from the point `sensor`."""
         steps = np.diff(t, prepend=-np.inf)[:, None, None]
-        bodies, each = (*joints.shape[:2], 1), joints.shape[:3]
+        bodies = (*joints.shape[:2], 1)
+        each = joints.shape[:3]
 
         def spells(shape: tuple[int, ...], mean_s: float) -> Array:
-            """Flat indices that stay the same for spells of `mean_s`."""
+            """Return flat indices that stay the same for spells of `mean_s`."""
             renewed = rng.random(shape) >= np.exp(-steps / max(mean_s, 1e-6))
             index = np.arange(renewed.size).reshape(shape)
             return np.maximum.accumulate(index * renewed, axis=0)
@@ -106,7 +153,12 @@ class SensorErrors:
         seen = np.where(swapped, joints[:, :, OTHER_SIDE], joints).astype(np.float32)
         seen += error(spells(each, self.jitter_hold_s), self.jitter_m, self.range_jitter_m)
         seen += error(spells(bodies, 0), self.body_jitter_m / 2, self.body_jitter_m)
-        wrong, jump = spells(each, self.wrong_s), spells(bodies, self.jump_s)
+        if self.shrink:
+            seen[..., :2] -= self.shrink * (seen - seen.mean(axis=2, keepdims=True))[..., :2]
+        if self.drift_m:
+            seen += self.drift_m * _drift(np.exp(-steps / self.drift_s), (*bodies, 3), rng)
+        wrong = spells(each, self.wrong_s)
+        jump = spells(bodies, self.jump_s)
         misplaced = error(wrong, self.wrong_m, self.wrong_range_m, self.wrong_bias_m)
         seen += during(limbs(wrong), self.wrong_share) * misplaced
         if self.wild_share:
@@ -118,3 +170,19 @@ class SensorErrors:
         lost |= during(spells(bodies, self.dropout_s), self.dropout_share)
         lost[:, :, list(self.never_seen)] = True
         return np.where(lost, np.float32("nan"), seen)
+
+
+def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
+    return rng.uniform(0, most) * (rng.random() < chance)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return low * (high / low) ** rng.random()
+
+
+def _drift(kept: Array, shape: tuple[int, ...], rng: np.random.Generator) -> Array:
+    """Return noise of unit variance, of which each frame keeps the share `kept` of the last."""
+    noise = rng.standard_normal(shape, np.float32)
+    for frame in range(1, len(noise)):
+        noise[frame] = kept[frame] * noise[frame - 1] + (1 - kept[frame] ** 2) ** 0.5 * noise[frame]
+    return noise

@@ -8,8 +8,19 @@ _REST_HEIGHT_M = (0.65, *np.repeat([0.45, 0.17, -0.05, -0.04, -0.42, -0.8], 2))
 REST = np.outer([0, 0, 1], _REST_HEIGHT_M).astype(np.float32)[..., None]
 """[3, 13, 1] an upright adult with no width, as offsets from the mean of the joints."""
 
+CENTRE_HEIGHT_M = 0.88
+"""How far above the floor that mean is."""
+
 _OUTLIER_M = 0.35
 _REWEIGHTINGS = 3
+
+
+def rigid_bodies(points: Array) -> Array:
+    """Return the joints of a body at rest on each of `points` [3, person].
+
+    That is how a policy is shown someone of whom only one point is known.
+    """
+    return points[:, None] + REST
 
 
 def median_joint(joints: Array) -> Array:

@@ -1,48 +1,107 @@
 """Checking a frame before it may change anything."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.streams import MAX_PEOPLE, NS, Array, Skeletons
-from seq_nodes.tracker.geometry import rough_centre
+from seq_nodes.streams import MAX_PEOPLE, Array, Positions, Skeletons
+from seq_nodes.tracker.geometry import CENTRE_HEIGHT_M, REST, rigid_bodies, rough_centre
 from seq_nodes.tracker.settings import TrackerSettings
 
 MAX_COORDINATE_M = 100_000.0
 """Further out, float32 cannot hold a centimetre."""
-REWIND_S = 0.5
-"""A stamp further back than this starts a new stream; a nearer one is a late frame."""
+_MISSING_BEYOND = 1e9
+_MAX_RADIUS_M = 3.0
+"""Of a body: the median distance of its joints from its middle, about 0.4 m in an adult."""
+_SURE_CONFIDENCE = 0.5
+_LEAST_EVIDENCE = 0.25
 
 
-class StampError(InputError):
-    """A frame is late or repeated. The stream itself is sound."""
+class Detections(NamedTuple):
+    """The usable people of one frame, who are the last axis."""
+
+    joints: Array
+    """[3, 13] float32, NaN where missing. A point is given a rigid body."""
+    centres: Array
+    """[3]."""
+    source_ids: Array | None
+    evidence: Array | float
+    """How much of a sighting each counts for, towards confirming a new person."""
+    are_points: bool
+
+    def shifted(self, offset: Array) -> "Detections":
+        """Return these detections moved by `offset` [3]."""
+        joints = self.joints + offset[:, None, None]
+        return self._replace(joints=joints, centres=self.centres + offset[:, None])
 
 
-def usable(skeletons: Skeletons, settings: TrackerSettings) -> tuple[Array, Array, Array | None]:
-    """Joints [3, 13, skeleton], centres and source ids of the skeletons with enough joints."""
-    joints, ids = skeletons.joints, skeletons.ids
-    if joints.shape[1:] != (13, 3) or (ids is not None and ids.shape != joints.shape[:1]):
-        raise InputError(f"skeletons must be [person, 13, 3] with an id each, not {joints.shape}")
-    seen = (np.abs(joints.T) < 1e9).all(axis=0)
-    enough = seen.sum(axis=0) >= settings.min_joints
-    joints = np.where(seen, joints.T, np.float32("nan")).compress(enough, axis=2)
-    if joints.shape[2] > MAX_PEOPLE:
-        raise InputError(f"a frame has {joints.shape[2]} people; send {MAX_PEOPLE} at most")
+def usable(seen: Skeletons | Positions, settings: TrackerSettings) -> Detections:
+    """Return the people who can be tracked, or raise InputError."""
+    if isinstance(seen, Positions):
+        found = _from_points(seen)
+    else:
+        found = _from_skeletons(seen, settings.min_joints)
+    if np.abs(found.centres).max(initial=0) > MAX_COORDINATE_M:
+        raise InputError(
+            f"a person is over {MAX_COORDINATE_M / 1000:g} km from the origin, too far for "
+            "32-bit coordinates; track in metres in a nearer frame, such as map or odom"
+        )
+    return found if settings.use_source_ids else found._replace(source_ids=None)
+
+
+def _from_skeletons(seen: Skeletons, min_joints: int) -> Detections:
+    joints = np.asarray(seen.joints)
+    if joints.shape[1:] != (13, 3):
+        raise InputError(f"skeletons must be [person, 13, 3], not {list(joints.shape)}")
+    present = (np.abs(joints.T) < _MISSING_BEYOND).all(axis=0)
+    kept = present.sum(axis=0) >= min_joints
+    joints = np.where(present, joints.T, np.float32("nan")).compress(kept, axis=2)
+    _check_count(joints.shape[2])
     joints = joints.astype(np.float32, order="C", copy=False)
     centres = rough_centre(joints)
-    if (np.abs(centres) > MAX_COORDINATE_M).any():
+    _check_size(joints - centres[:, None])
+    return Detections(joints, centres, _each(seen.ids, kept, "an id"), 1.0, are_points=False)
+
+
+def _from_points(seen: Positions) -> Detections:
+    points = np.asarray(seen.points)
+    if points.shape[1:] != (3,):
+        raise InputError(f"positions must be [person, 3], not {list(points.shape)}")
+    present = np.abs(points.T) < _MISSING_BEYOND
+    kept = present[0] & present[1]
+    _check_count(np.count_nonzero(kept))
+    centres = np.where(present, points.T, 0).compress(kept, axis=1).astype(np.float32)
+    centres[2, centres[2] == 0] = CENTRE_HEIGHT_M  # planar detectors leave the height at zero
+    confidence = _each(seen.confidence, kept, "a confidence")
+    evidence: Array | float = 1.0
+    if confidence is not None:
+        evidence = np.fmax(np.fmin(confidence / _SURE_CONFIDENCE, 1), _LEAST_EVIDENCE)
+    ids = _each(seen.ids, kept, "an id")
+    return Detections(rigid_bodies(centres), centres, ids, evidence, are_points=True)
+
+
+def _each(values: Array | None, kept: Array, name: str) -> Array | None:
+    if values is None:
+        return None
+    if np.shape(values) != kept.shape:
+        raise InputError(f"{len(kept)} people need {name} each, not {list(np.shape(values))}")
+    return np.asarray(values)[kept]
+
+
+def _check_count(people: int) -> None:
+    if people > MAX_PEOPLE:
+        raise InputError(f"a frame has {people} people; send {MAX_PEOPLE} at most")
+
+
+def _check_size(offsets: Array) -> None:
+    """Refuse a frame in which every body is far too large. No pose or place can cause that."""
+    if not (np.abs(offsets) > _MAX_RADIUS_M).any():
+        return
+    radius = np.nanmedian(np.linalg.norm(offsets - REST, axis=0), axis=0).min()
+    if radius > _MAX_RADIUS_M:
+        unit, factor = ("millimetres", 1000) if radius > 120 else ("centimetres", 100)
         raise InputError(
-            f"a skeleton is over {MAX_COORDINATE_M / 1000:g} km from the origin, too far for "
-            "32-bit coordinates; track in a nearer frame, such as map or odom"
+            f"people are about {4 * radius:.0f} m tall, so the joints are probably in {unit}; "
+            f"give metres, by dividing them by {factor}"
         )
-    return joints, centres, ids[enough] if ids is not None and settings.use_source_ids else None
-
-
-def seconds_between(last_ns: int, stamp_ns: int) -> float:
-    """Negative where time has started again, as when a bag loops."""
-    period_s = (stamp_ns - last_ns) / NS
-    if -REWIND_S <= period_s <= 0:
-        raise StampError(
-            "a skeleton frame is stamped no later than the one before; "
-            "send everyone in one message, stamped with the time of measurement"
-        )
-    return period_s

@@ -7,20 +7,24 @@ from seq_nodes.settings import Settings, setting
 
 @dataclass(frozen=True)
 class TrackerSettings(Settings):
-    """How skeletons become people. The policy's own constants are in the model."""
+    """How detections become people. The policy's own constants are in the model."""
 
     min_joints: int = setting(3, "Skeletons with fewer joints are ignored", 1, 13, live=True)
     confirm_s: float = setting(
-        0.12, "How long a new person must be seen before getting an id", 0, 10, live=True
+        0.1, "How long a new person must be seen before getting an id", 0, 10, live=True
     )
     coast_s: float = setting(
-        0.3, "How long a box carries on after its person was last seen", 0, 10, live=True
+        0.3,
+        "How long a box carries on unseen; up to 4 times as long where people mostly come back",
+        0,
+        10,
+        live=True,
     )
     remember_s: float = setting(
         4.0, "How long a hidden person can come back under the same id", 0, 60, live=True
     )
     gate_m: float = setting(
-        0.6, "How far from where it is expected a skeleton may be matched", 0.05, 10, live=True
+        0.6, "How far from where it is expected a person may be matched", 0.05, 10, live=True
     )
     use_source_ids: bool = setting(
         True, "Take the source's person ids as evidence, where it has them", live=True
@@ -28,8 +32,15 @@ class TrackerSettings(Settings):
     box_margin_m: float = setting(
         0.1, "Added on each side of the outermost joints", 0, 2, live=True
     )
+    reference_sensor: str = setting(
+        "",
+        "Of several sensors, the topic that the others are aligned to; empty is the first heard",
+        live=True,
+    )
     online_learning: bool = setting(
-        False, "Keep training the policy on the people it follows", live=True
+        False,
+        "Keep training the policy, and learn the site's paths, from the people it follows",
+        live=True,
     )
 
 

@@ -1,31 +1,33 @@
-"""Skeletons in, boxes out: the one path for nodes, files and benchmarks."""
+"""People in, boxes out: the one path for nodes, files and benchmarks."""
 
 from functools import partial
 
 import numpy as np
 
-from seq_nodes.streams import Array, Skeletons
-from seq_nodes.tracker.association.entry_zones import EntryZones
-from seq_nodes.tracker.association.identities import Identities
+from seq_nodes.streams import Array, Positions, Skeletons
+from seq_nodes.tracker.association.assignment import Association, shipped_association
+from seq_nodes.tracker.association.fusion import reconcile
+from seq_nodes.tracker.association.identities import Identities, present
 from seq_nodes.tracker.association.matching import match
-from seq_nodes.tracker.intake import seconds_between, usable
+from seq_nodes.tracker.intake import Detections, usable
 from seq_nodes.tracker.learning.online import OnlineLearning
 from seq_nodes.tracker.learning.sightings import Sightings
 from seq_nodes.tracker.model import TrackerModel
+from seq_nodes.tracker.paths.forecast import Forecast
+from seq_nodes.tracker.paths.predictor import predict
+from seq_nodes.tracker.sensor import Sensor
 from seq_nodes.tracker.settings import TrackerSettings
+from seq_nodes.tracker.stream import Stream
 from seq_nodes.tracker.track_table import TrackTable
-from seq_nodes.tracker.tracks import boxes
+from seq_nodes.tracker.tracks import People, fuse
 
 
 class Tracker:
-    """Follows everyone in a stream of skeletons. `settings` may be replaced between updates.
+    """Follows everyone whom one or several sensors see. `settings` may change between updates.
 
-    After an update, `heights` has each box's body height and `sightings` says whose each skeleton
-    was. `model` is the one in service, which online learning may replace.
+    `model` is the one in service, which online learning may replace. After an update, `sightings`
+    says whose each detection was.
     """
-
-    _people: TrackTable
-    _now_s: float
 
     def __init__(
         self,
@@ -34,15 +36,17 @@ class Tracker:
         *,
         lockstep: bool = False,
         seed: int = 0,
+        association: Association | None = None,
     ) -> None:
         """With `lockstep`, online learning runs inside `update`, and so is repeatable."""
         self.model = self._first_model = model or TrackerModel.load()
-        self.heights: Array = np.empty(0, np.float32)
         self.sightings = Sightings(0.0, np.empty(0, int), np.empty((3, 13, 0), np.float32))
+        self._association = association or shipped_association()
+        self._identities = Identities(self._association.recognition)
+        self._stream = Stream(self.model.policy.layout)
+        self._people = People.nobody()
         self._start_learning = partial(OnlineLearning, lockstep=lockstep, seed=seed)
         self._learning: OnlineLearning | None = None
-        self._identities, self._time_resets = Identities(), 0
-        self.forget_people()
         self.settings = settings or TrackerSettings()
 
     @property
@@ -58,46 +62,62 @@ class Tracker:
             self._learning = self._start_learning(self._first_model, self.model)
         self._settings = settings
 
-    def update(self, skeletons: Skeletons) -> Array:
-        """One row of TRACK_DTYPE for each person. A frame that is refused changes nothing."""
+    @property
+    def stamp_ns(self) -> int:
+        """The time of the last boxes: the newest stamp of any sensor."""
+        return self._stream.stamp_ns
+
+    @property
+    def advanced(self) -> bool:
+        """Whether the last update moved `stamp_ns`. A delayed sensor's frame does not."""
+        return self._stream.advanced
+
+    @property
+    def heights(self) -> Array:
+        """The body height of each of the last boxes."""
+        return self._people.size[2]
+
+    def update(self, seen: Skeletons | Positions) -> Array:
+        """Take one frame of one sensor, and return a row of TRACK_DTYPE for each person.
+
+        A frame that is refused raises InputError, and changes no track.
+        """
         settings = self._settings
-        joints, centres, source_ids = usable(skeletons, settings)
-        period_s = self._advance_clock(skeletons)
-        people, now_s = self._people, self._now_s
+        stream = self._stream
+        found = usable(seen, settings)
+        sensor = stream.admit(seen, found)
+        others = [other for other in stream.sensors.values() if other is not sensor]
+        if others:
+            found = found.shifted(sensor.offset)
 
-        # Match skeletons to the people expected near them; the others become candidates.
-        unseen_s = now_s - people.seen_s
-        owners = match(people, unseen_s, joints, centres, source_ids, settings.gate_m, period_s)
-        if (strangers := owners < 0).any():
-            owners[strangers] = len(people) + np.arange(strangers.sum())
-            people += TrackTable.at(self.model.policy.layout, centres[:, strangers], now_s)
+        owners = self._follow(sensor, found)
+        kept = self._identities.review(sensor, others, stream.now_s, settings)
+        self.sightings = Sightings(sensor.now_s, sensor.table.id[owners], found.joints, sensor.name)
+        if not kept.all():
+            sensor.table = sensor.table.where(kept)
+        for other in others:
+            reconcile(sensor, other, stream.now_s, self._reference())
 
-        # The policy places everyone who was seen.
-        people.seen_mask <<= np.uint64(1)
-        if len(owners):
-            people.move(owners, joints, now_s, self.model.policy)
-            if source_ids is not None:
-                people.source_id[owners] = source_ids
-        self._people = known = self._identities.review(people, now_s, period_s, settings)
-
-        unseen_s = now_s - known.seen_s
-        shown = self._identities.present(known, unseen_s, settings.coast_s)
-        offset = self.model.policy.box_offset(known.state, unseen_s)
-        tracks, self.heights = boxes(known, shown, unseen_s, offset, settings.box_margin_m)
-
-        self.sightings = Sightings(now_s, people.id[owners], joints)
+        self._people = fuse([self._view(one) for one in stream.sensors.values()])
         if self._learning:
             self.model = self._learning.update(self.sightings)
-        return tracks
+        return self._people.boxes(settings.box_margin_m)
+
+    def paths(self) -> Array:
+        """Predict the paths of the last boxes: a row of PATH_DTYPE for each person and time."""
+        return self._forecast().rows(self._people.floor)
+
+    def remembered(self) -> tuple[People, TrackTable]:
+        """Return the people of the last boxes, and for each the track that was seen last."""
+        tables = [sensor.table for sensor in self._stream.sensors.values()]
+        tracks = sum(tables, TrackTable.empty(self.model.policy.layout))
+        order = np.lexsort([-tracks.seen_s, tracks.id])
+        return self._people, tracks.pick(order[np.searchsorted(tracks.id[order], self._people.id)])
 
     def forget_people(self) -> None:
-        """Start on another stream, with the same policy. Ids are still never reused."""
-        self._people, self._identities.entry_zones = (
-            TrackTable.at(self.model.policy.layout, np.empty((3, 0)), 0.0),
-            EntryZones(),
-        )
-        self._stamp_ns: int | None = None
-        self._frame_id, self._now_s = "", 0.0
+        """Start on another stream, with the same model. Ids are still never reused."""
+        self._stream = Stream(self.model.policy.layout)
+        self._people = People.nobody()
 
     def reset(self, model: TrackerModel | None = None) -> None:
         """Forget everyone and all that was learnt online, and perhaps take another model."""
@@ -106,10 +126,22 @@ class Tracker:
         self.forget_people()
         self.settings = self.settings
 
+    def sensors(self) -> dict[str, dict[str, object]]:
+        """Return the health of each sensor that has sent a frame, by its name."""
+        stream = self._stream
+        return {name: sensor.health(stream.now_s) for name, sensor in stream.sensors.items()}
+
     def health(self) -> dict[str, object]:
-        health = {"preset": self.model.preset, "time_resets": self._time_resets}
-        scene = self.model.policy.health()
-        return {**health, **scene, **(self._learning.health() if self._learning else {})}
+        """Return counts for diagnostics. `fault` is empty, or says what is not working."""
+        learning = self._learning.health() if self._learning else {}
+        faults = [part.get("fault") for part in (*self.sensors().values(), learning)]
+        return {
+            "preset": self.model.preset,
+            "time_resets": self._stream.time_resets,
+            **self.model.policy.health(),
+            **learning,
+            "fault": "; ".join(str(fault) for fault in faults if fault),
+        }
 
     def close(self) -> None:
         """End the learning process, if there is one."""
@@ -123,16 +155,30 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _advance_clock(self, skeletons: Skeletons) -> float:
-        """The time since the last frame. A new stream, or new axes, start with nobody."""
-        stamp_ns, period_s = int(skeletons.stamp_ns), 0.0
-        if skeletons.frame_id and self._frame_id not in ("", skeletons.frame_id):
-            self.forget_people()
-        if self._stamp_ns is not None:
-            period_s = seconds_between(self._stamp_ns, stamp_ns)
-        if period_s < 0:
-            self.forget_people()
-            self._time_resets, period_s = self._time_resets + 1, 0.0
-        self._stamp_ns, self._frame_id = stamp_ns, skeletons.frame_id or self._frame_id
-        self._now_s += period_s
-        return period_s
+    def _follow(self, sensor: Sensor, found: Detections) -> Array:
+        """Move the sensor's tracks to its detections, and return the column of each detection."""
+        policy = self.model.policy
+        owners = match(sensor, found, self._settings.gate_m, self._association.matching)
+        if (strangers := owners < 0).any():
+            centres = found.centres[:, strangers]
+            owners[strangers] = len(sensor.table) + np.arange(centres.shape[1])
+            sensor.table += TrackTable.candidates(
+                policy.layout, centres, sensor.flow(), sensor.now_s
+            )
+        sensor.table.update(owners, found, sensor.now_s, policy)
+        return owners
+
+    def _reference(self) -> Sensor:
+        """Return the sensor whose calibration is taken to be right."""
+        sensors = self._stream.sensors.values()
+        return min(
+            sensors, key=lambda one: not one.name.startswith(self._settings.reference_sensor)
+        )
+
+    def _view(self, sensor: Sensor) -> People:
+        now_s = self._stream.now_s
+        columns = present(sensor, now_s, self._settings.coast_s)
+        return People.seen_by(sensor, columns, now_s, self.model.policy)
+
+    def _forecast(self) -> Forecast:
+        return predict(*self.remembered())

@@ -7,7 +7,7 @@ from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers, walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.learning.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
-from seq_nodes.tracker.learning.episodes import Episodes, simulate
+from seq_nodes.tracker.learning.episodes import Episodes, Source, simulate
 from seq_nodes.tracker.learning.optimiser import RotatedAdam
 from seq_nodes.tracker.learning.rollout import begin, follow, mean_error_m
 from seq_nodes.tracker.policies.layers import CONSTANTS, MEMORY, STEPS, initial_weights
@@ -18,7 +18,8 @@ from seq_nodes.tracker.policies.network import expected_moves
 @pytest.fixture(scope="module")
 def episodes():
     rng = np.random.default_rng(0)
-    return simulate(list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, SensorErrors())
+    depth_camera = Source(lambda _: SensorErrors(), 18)
+    return simulate(list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, [depth_camera])
 
 
 def test_the_training_network_and_the_running_tracker_agree_over_a_long_walk():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seq_nodes.tracker.association.matching import assign
+from seq_nodes.tracker.association.assignment import assign
 from seq_nodes.tracker.geometry import median_joint, robust_centre
 
 

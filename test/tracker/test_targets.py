@@ -5,7 +5,7 @@ from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker import TrackerModel
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.learning.episodes import augment, simulate
+from seq_nodes.tracker.learning.episodes import Source, augment, simulate
 from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.sightings import Sightings, cut
 from seq_nodes.tracker.learning.targets import with_smoothed_targets
@@ -15,7 +15,9 @@ POLICY = TrackerModel.load().policy
 
 def simulated(errors):
     rng = np.random.default_rng(0)
-    return simulate(list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, errors)
+    return simulate(
+        list(walkers(300, 4, 30, rng).swapaxes(0, 1)), 16, rng, [Source(lambda _: errors, 18)]
+    )
 
 
 def test_sightings_are_cut_by_person_at_long_gaps_and_into_even_pieces():

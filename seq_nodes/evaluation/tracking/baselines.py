@@ -8,7 +8,7 @@ import numpy as np
 
 from seq_nodes.streams import NS, Array, Skeletons
 from seq_nodes.tracker import TRACK_DTYPE
-from seq_nodes.tracker.association.matching import assign
+from seq_nodes.tracker.association.assignment import assign
 from seq_nodes.tracker.geometry import robust_centre
 
 _GATE_M, _CONFIRM_SIGHTINGS, _COAST_S, _REMEMBER_S, _BOX_M = 0.7, 3, 0.3, 1.0, 0.6

@@ -41,7 +41,7 @@ class OnlineLearning:
         if len(known) and len(self._frames) < ROUND_FRAMES:
             chosen = known[np.argsort(sightings.ids[known])[:MOST_PEOPLE]]
             ids, joints = sightings.ids[chosen], sightings.joints.take(chosen, axis=2)
-            self._frames.append(Sightings(sightings.now_s, ids, joints))
+            self._frames.append(sightings._replace(ids=ids, joints=joints))
         self._take_replies()
         if len(self._frames) == ROUND_FRAMES and not self._waiting:
             frames, self._frames = self._frames, []

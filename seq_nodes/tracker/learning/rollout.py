@@ -31,7 +31,11 @@ def mean_error_m(policy: Policy, episodes: Episodes) -> float:
 def begin(xp: Any, layout: StateLayout, episodes: Episodes) -> tuple[Tensor, Any]:
     """Return the position and state before the first frame."""
     position = rough_centre(episodes.joints[0])
-    return xp.asarray(position), layout.unpack(xp.asarray(layout.zeros(episodes.size)))
+    packed = layout.zeros(episodes.size)
+    if episodes.flow is not None:
+        layout.unpack(packed).velocity[:] = episodes.flow[0]
+        position[:2] -= episodes.flow[0] * episodes.dt[0]
+    return xp.asarray(position), layout.unpack(xp.asarray(packed))
 
 
 def follow(

@@ -1,5 +1,6 @@
 """What the tracker has seen of each person, cut into episodes to learn from."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,20 +15,21 @@ SHORTEST = 16
 
 
 class Sightings(NamedTuple):
-    """The skeletons of one frame, and whose they were."""
+    """The detections of one frame, and whose they were."""
 
     now_s: float
     ids: Array
     """[person], 0 for someone not yet confirmed."""
     joints: Array
     """[3, 13, person]."""
+    sensor: str = ""
 
 
 def cut(frames: Sequence[Sightings], length: int) -> Episodes | None:
-    """Episodes of `length` frames, without targets. A short one is padded at weight 0."""
+    """Cut episodes of `length` frames, without targets. A short one is padded at weight 0."""
     pieces = []
     for t, joints in _unbroken(frames):
-        for piece in np.array_split(np.arange(len(t)), -(-len(t) // length)):
+        for piece in np.array_split(np.arange(len(t)), math.ceil(len(t) / length)):
             padded = np.pad(piece, (0, length - len(piece)), "edge")
             real = np.arange(length) < len(piece)
             dt = np.diff(t[padded], prepend=t[piece[0]] - FIRST_STEP_S)
@@ -40,9 +42,12 @@ def cut(frames: Sequence[Sightings], length: int) -> Episodes | None:
 
 
 def _unbroken(frames: Sequence[Sightings]) -> Iterator[tuple[Array, Array]]:
-    """The times and joints [frame, 3, 13] of each stretch in which one person stayed in view."""
-    if not frames:
-        return
+    """Yield the times and joints [frame, 3, 13] of each stretch of one person in one view."""
+    for sensor in sorted({frame.sensor for frame in frames}):
+        yield from _stretches([frame for frame in frames if frame.sensor == sensor])
+
+
+def _stretches(frames: Sequence[Sightings]) -> Iterator[tuple[Array, Array]]:
     ids = np.concatenate([frame.ids for frame in frames])
     t = np.repeat([frame.now_s for frame in frames], [len(frame.ids) for frame in frames])
     joints = np.concatenate([frame.joints for frame in frames], axis=2).transpose(2, 0, 1)

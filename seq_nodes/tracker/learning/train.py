@@ -8,8 +8,7 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.process import one_torch_thread
-from seq_nodes.streams import Skeletons
-from seq_nodes.tracker.intake import StampError
+from seq_nodes.streams import Positions, Skeletons
 from seq_nodes.tracker.learning.actor_critic import HORIZON
 from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, join
 from seq_nodes.tracker.learning.finetune import FINETUNERS
@@ -21,10 +20,11 @@ from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.policies.paper import SCENE_UNITS, PaperPolicy, PaperScene, joints_named
 from seq_nodes.tracker.policies.policy import Policy
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
+from seq_nodes.tracker.stream import StampError
 from seq_nodes.tracker.tracker import Tracker
 
 Progress = Callable[[float, str], None]
-Recordings = Iterable[Iterable[Skeletons]]
+Recordings = Iterable[Iterable[Skeletons | Positions]]
 
 MOST_SIGHTINGS = 200_000
 """Of longer recordings, a random sample this large is learnt from."""

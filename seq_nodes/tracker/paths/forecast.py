@@ -1,0 +1,58 @@
+"""Everyone's predicted path. Ground vectors in this package are complex numbers, x + iy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from seq_nodes.streams import Array
+
+PATH_DTYPE = np.dtype(
+    [
+        (name, np.uint32 if name == "id" else np.float32)
+        for name in ("x", "y", "z", "id", "ahead_s", "cov_xx", "cov_xy", "cov_yy")
+    ]
+)
+"""One person at one time ahead. z is the floor; the covariance is in m²."""
+
+STEP_S = 0.5
+AHEAD_S = STEP_S * np.arange(7)
+ELLIPSE_90 = -2 * np.log(0.1)
+"""The squared Mahalanobis distance of the ellipse that should hold nine people in ten."""
+
+
+class Forecast(NamedTuple):
+    """People are the last axis, and each of AHEAD_S the one before it."""
+
+    id: Array
+    velocity: Array
+    heading: Array
+    """Unit vectors."""
+    place: Array
+    """[ahead]."""
+    along_m: Array
+    """[ahead] the deviation of the place along the heading."""
+    across_m: Array
+
+    def squared_distance(self, place: Array) -> Array:
+        """Return the squared Mahalanobis distance of `place` [ahead, person]."""
+        miss = (place - self.place) / self.heading
+        return (miss.real / self.along_m) ** 2 + (miss.imag / self.across_m) ** 2
+
+    def rows(self, floor: Array) -> Array:
+        """Return rows of PATH_DTYPE: all of the first person's, then the next one's."""
+        cos, sin = self.heading.real, self.heading.imag
+        along, across = self.along_m**2, self.across_m**2
+        rows = np.empty(self.place.shape, PATH_DTYPE)
+        rows["x"], rows["y"] = self.place.real, self.place.imag
+        rows["z"] = floor
+        rows["id"] = self.id
+        rows["ahead_s"] = AHEAD_S[:, None]
+        rows["cov_xx"] = along * cos**2 + across * sin**2
+        rows["cov_xy"] = (along - across) * cos * sin
+        rows["cov_yy"] = along * sin**2 + across * cos**2
+        return rows.T.ravel()
+
+
+def as_complex(vectors: Array) -> Array:
+    """Turn [..., 2, person] into [..., person]."""
+    return vectors[..., 0, :] + 1j * vectors[..., 1, :]

@@ -9,18 +9,20 @@
     # Skeletons with fewer joints are ignored (a whole number from 1 up to 13)
     min_joints: 3
     # How long a new person must be seen before getting an id (a number from 0 up to 10)
-    confirm_s: 0.12
-    # How long a box carries on after its person was last seen (a number from 0 up to 10)
+    confirm_s: 0.1
+    # How long a box carries on unseen; up to 4 times as long where people mostly come back (a number from 0 up to 10)
     coast_s: 0.3
     # How long a hidden person can come back under the same id (a number from 0 up to 60)
     remember_s: 4.0
-    # How far from where it is expected a skeleton may be matched (a number from 0.05 up to 10)
+    # How far from where it is expected a person may be matched (a number from 0.05 up to 10)
     gate_m: 0.6
     # Take the source's person ids as evidence, where it has them (true or false)
     use_source_ids: true
     # Added on each side of the outermost joints (a number from 0 up to 2)
     box_margin_m: 0.1
-    # Keep training the policy on the people it follows (true or false)
+    # Of several sensors, the topic that the others are aligned to; empty is the first heard (text)
+    reference_sensor: ""
+    # Keep training the policy, and learn the site's paths, from the people it follows (true or false)
     online_learning: false
     # Joint order of sources that do not state it, or points for one point a person; auto goes by the number of joints and the body's proportions (one of auto, points, native13, coco17, h36m17, openpose18, zed18, smpl22, smpl24, body25, kinect25, halpe26, azure32, h36m32, mediapipe33, zed34, zed38)
     joint_layout: "auto"

@@ -2,7 +2,14 @@ from glob import glob
 
 from setuptools import find_packages, setup
 
-NODES = ["skeleton_tracker", "acoustic_novelty", "microphone", "player", "recorder"]
+NODES = [
+    "skeleton_tracker",
+    "acoustic_novelty",
+    "lidar_skeleton",
+    "microphone",
+    "player",
+    "recorder",
+]
 
 setup(
     name="seq_nodes",
@@ -11,7 +18,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["seq_nodes*"]),
-    package_data={"": ["*.npz", "*.onnx", "*.html", "*.css", "*.tsv"]},
+    package_data={"": ["*.npz", "*.onnx", "*.html", "*.css", "*.tsv", "*.json", "CREDITS*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/seq_nodes"]),
         ("share/seq_nodes", ["package.xml"]),
@@ -23,9 +30,8 @@ setup(
         "charset-normalizer",
         "jinja2",
         "lap",
-        "lz4",
         "matplotlib",
-        "mcap",
+        "mcap>=1.3",
         "motmetrics",
         "numpy>=1.21",
         "onnxruntime",
@@ -49,6 +55,7 @@ setup(
             "ros-visualization-msgs==5.5.1",
             "pointcloud2",
         ],
+        "remake": ["onnx", "pytorch-optimizer"],  # to train the shipped networks again
         "test": ["hypothesis", "psutil", "pytest"],
     },
     entry_points={

@@ -140,7 +140,9 @@ def _belongings(
         hem = seat + rng.uniform(0.3, 1.3) * (joints[KNEES].mean(axis=0) - seat)
         axes = _axes(joints[HIPS], seat - hem)
         half = girth * rng.uniform(0.13, 0.17), girth * rng.uniform(0.18, 0.23)
-        parts.append(_block(CYLINDER, (seat + hem) / 2, axes, *half, np.linalg.norm(seat - hem) / 2))
+        parts.append(
+            _block(CYLINDER, (seat + hem) / 2, axes, *half, np.linalg.norm(seat - hem) / 2)
+        )
     if rng.random() < 0.15:  # a backpack
         half_sizes = rng.uniform((0.06, 0.13, 0.17), (0.13, 0.19, 0.28))
         centre = neck - (0.09 * girth + half_sizes[0]) * chest[0] - 0.22 * chest[2]

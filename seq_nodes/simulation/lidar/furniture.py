@@ -33,7 +33,9 @@ def _legs(depth: float, width: float, height: float, thickness: float) -> list[P
 
 def _castors(height: float, radius: float) -> list[Part]:
     angles = np.arange(5) * 2 * np.pi / 5
-    spokes = [rod((0, 0, 0.13), (radius * np.cos(a), radius * np.sin(a), 0.06), 0.025) for a in angles]
+    spokes = [
+        rod((0, 0, 0.13), (radius * np.cos(a), radius * np.sin(a), 0.06), 0.025) for a in angles
+    ]
     return [cylinder((0, 0, height / 2), (0.06, 0.06, height)), *spokes]
 
 
@@ -60,7 +62,9 @@ def chair(rng: Generator, seat_m: float = 0.0) -> list[Thing]:
         back = [(rng.choice([CYLINDER, ELLIPSOID]), middle, axes)]
     parts.append(rod((rear, 0, seat - 0.05), middle, 0.03))
     if office and rng.random() < 0.35:
-        parts.append(any_shape(rng, (rear - tilt, 0, top + rng.uniform(0.04, 0.14)), (0.1, 0.28, 0.17)))
+        parts.append(
+            any_shape(rng, (rear - tilt, 0, top + rng.uniform(0.04, 0.14)), (0.1, 0.28, 0.17))
+        )
     if rng.random() < (0.8 if office else 0.2):
         rest = seat + rng.uniform(0.16, 0.26)
         for y in width / 2 + 0.03, -width / 2 - 0.03:
@@ -174,7 +178,9 @@ def ladder(rng: Generator) -> list[Thing]:
     height, spread = rng.uniform((0.9, 0.15), (2.2, 0.5))
     parts = [rod((x * spread, y * 0.25, 0), (0, y * 0.18, height), 0.03) for x, y in _CORNERS]
     steps = np.arange(0.25, height, 0.27)
-    return [Thing.of(parts + [box((spread * (1 - z / height), 0, z), (0.1, 0.42, 0.04)) for z in steps])]
+    return [
+        Thing.of(parts + [box((spread * (1 - z / height), 0, z), (0.1, 0.42, 0.04)) for z in steps])
+    ]
 
 
 def stack(rng: Generator) -> list[Thing]:

@@ -141,4 +141,6 @@ class Poses:
         """Tip the upper body forward about the hips."""
         seat = joints[HIPS].mean(axis=0)
         cos, sin = np.cos(angle), np.sin(angle)
-        joints[:7] = seat + (joints[:7] - seat) @ np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+        joints[:7] = seat + (joints[:7] - seat) @ np.array(
+            [[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]]
+        )

@@ -100,7 +100,10 @@ class Scene:
             distance = self.reach_m * rng.uniform(0.8, 1.15)
             edges = np.sort([-1.3, 1.3, *rng.uniform(-1, 1, rng.integers(7))]) * self.reach_m
             panels = [
-                box((distance + 0.5 + rng.normal(0, 0.2), (a + b) / 2, height), (1, b - a, 2 * height))
+                box(
+                    (distance + 0.5 + rng.normal(0, 0.2), (a + b) / 2, height),
+                    (1, b - a, 2 * height),
+                )
                 for a, b in zip(edges[:-1], edges[1:], strict=True)
                 if rng.random() < (0.9 if ceiling else 0.5)
             ]
@@ -130,7 +133,9 @@ class Scene:
     def _someone(self, poses: Poses) -> tuple[Array, list[Thing], float]:
         """A pose, what the person sits on or at, and the room that they need."""
         rng = self.rng
-        activity = rng.choice(["up", "sit", "crouch", "lie", "ride"], p=[0.77, 0.12, 0.03, 0.06, 0.02])
+        activity = rng.choice(
+            ["up", "sit", "crouch", "lie", "ride"], p=[0.77, 0.12, 0.03, 0.06, 0.02]
+        )
         if activity == "up":
             return poses.upright(), [], _PERSONAL_SPACE_M / 2
         if activity == "crouch":

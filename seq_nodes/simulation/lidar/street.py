@@ -17,7 +17,9 @@ def post(rng: Generator) -> list[Thing]:
     parts = [rod((0, 0, 0), (*rng.normal(0, 0.03, 2), height), rng.uniform(0.025, 0.14))]
     for _ in range(rng.integers(3)):
         centre = (*rng.normal(0, 0.07, 2), height * rng.uniform(0.5, 1))
-        parts.append(any_shape(rng, centre, tuple(rng.uniform((0.04, 0.15, 0.15), (0.35, 0.7, 0.7)))))
+        parts.append(
+            any_shape(rng, centre, tuple(rng.uniform((0.04, 0.15, 0.15), (0.35, 0.7, 0.7))))
+        )
     return [Thing.of(parts)]
 
 
@@ -33,7 +35,9 @@ def tree(rng: Generator) -> list[Thing]:
 def bush(rng: Generator) -> list[Thing]:
     spread, height = rng.uniform((0.25, 0.3), (1.5, 2.2))
     leaves = [
-        ellipsoid((*rng.normal(0, spread / 2.5, 2), share * height / 2), (wide, wide, share * height))
+        ellipsoid(
+            (*rng.normal(0, spread / 2.5, 2), share * height / 2), (wide, wide, share * height)
+        )
         for share, wide in rng.uniform(0.4, (1.1, 1.3), (rng.integers(1, 6), 2)) * (1, spread)
     ]
     return [foliage(leaves, rng)]

@@ -40,5 +40,7 @@ def scan_scene(
         bodies = [body(j, n, np.random.default_rng([seed, n])) for n, j in enumerate(everyone)]
         points, _ = sensor.scan(room.things + bodies, pose, rng)
         t = frame / rate_hz
-        truth = np.column_stack([np.full(people, t), np.arange(people), everyone.mean(axis=1)[:, :2]])
+        truth = np.column_stack(
+            [np.full(people, t), np.arange(people), everyone.mean(axis=1)[:, :2]]
+        )
         yield Scan(points, round(t * NS), FRAME_ID), truth

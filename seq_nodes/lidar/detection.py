@@ -1,0 +1,131 @@
+"""Finding what may be people in one scan. Nothing here has a memory, so any process can run it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from seq_nodes.lidar.background import Snapshot
+from seq_nodes.lidar.cells import Cells, best_apart
+from seq_nodes.lidar.crops import Crops, turned
+from seq_nodes.lidar.floor import Floor
+from seq_nodes.lidar.networks import Networks
+from seq_nodes.lidar.points import returns
+from seq_nodes.lidar.settings import LidarSettings
+from seq_nodes.lidar.sweep import Sweep
+from seq_nodes.lidar.terrain import Terrain
+from seq_nodes.streams import Array, Scan
+
+MAX_CANDIDATES = 160
+_MAX_POINTS = 160_000
+"""A denser scan is thinned to this."""
+_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -2.5, -5.0
+_PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
+_BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
+_SURROUNDINGS = 300
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A scan with all that `detect` needs to know of the scans before it."""
+
+    scan: Scan
+    floor: Floor
+    """In the axes of the scan's results."""
+    settings: LidarSettings
+    networks: Networks
+    wants_snapshot: bool
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What may be people, in the level frame whose origin is the sensor."""
+
+    scan: Scan
+    """Without its points."""
+    floor: Floor
+    pose: Array
+    """[4, 4] From that frame to the frame of the scan's results."""
+    odds: Array
+    """[candidate] The log-odds of a person, by shape alone."""
+    centres: Array
+    """[candidate, 3] On the ground."""
+    origins: Array
+    """[candidate, 3] Of the crops."""
+    bearings: Array
+    """[candidate] Of the crops."""
+    headings: Array
+    """[candidate, HEADINGS] Log-probabilities, counted from the crop's bearing."""
+    embeddings: Array
+    points: Array
+    """[3, point] On the candidates, and on their surroundings."""
+    groups: Array
+    """[point] The candidate; one more than the last stands for the surroundings."""
+    snapshot: Snapshot | None
+
+
+def detect(prepared: Prepared) -> Candidates:
+    """The costly part of extraction."""
+    scan, floor, settings = prepared.scan, prepared.floor, prepared.settings
+    sensor_pose = np.eye(4) if scan.pose is None else scan.pose
+    levelling = floor.levelling()
+    pose = sensor_pose.copy()
+    pose[:3, :3] = levelling.T
+    sensor = np.array([0, 0, floor.sensor_m], np.float32)
+
+    # Stand the scan on its floor.
+    points = returns(
+        scan.points, levelling @ sensor_pose[:3, :3], settings.min_range_m, _MAX_POINTS
+    )
+    snapshot = Snapshot.of(points, pose) if prepared.wants_snapshot else None
+    points[2] += sensor[2]
+    sweep = Sweep.of(points, floor.sensor_m)
+    terrain, heights = Terrain.under(sweep)
+
+    # A quick look at every cell, then a close one at the likely places.
+    cells = Cells.of(sweep, heights, settings.max_range_m)
+    places = propose(cells, prepared.networks)
+    crops = Crops.at(sweep, np.column_stack([places, terrain.at(places)]))
+    odds, offsets, headings, embeddings = prepared.networks.person(crops.images, crops.context)
+
+    # Crops of one person agree on the centre.
+    centres = crops.origins.copy()
+    centres[:, :2] += turned(offsets, crops.bearings)
+    likely = np.flatnonzero(odds > _MIN_PERSON_ODDS)
+    kept = likely[best_apart(centres[likely], odds[likely], _PEOPLE_APART_M, MAX_CANDIDATES)]
+
+    body_points, groups = _body_points(crops, offsets, kept)
+    around = sweep.points[:, cells.samples[:: 1 + len(cells.samples) // _SURROUNDINGS]]
+    return Candidates(
+        scan=replace(scan, points=np.empty((0, 3), np.float32)),
+        floor=floor,
+        pose=pose,
+        odds=odds[kept],
+        centres=centres[kept] - sensor,
+        origins=crops.origins[kept] - sensor,
+        bearings=crops.bearings[kept],
+        headings=headings[kept],
+        embeddings=embeddings[kept],
+        points=np.hstack([body_points, around]) - sensor[:, None],
+        groups=np.append(groups, np.full(around.shape[1], len(kept))),
+        snapshot=snapshot,
+    )
+
+
+def propose(cells: Cells, networks: Networks) -> Array:
+    """The places [place, 2] that deserve a crop."""
+    odds, offsets = networks.proposal(cells.features, cells.windows, cells.context)
+    likely = odds > _MIN_PROPOSAL_ODDS
+    places = cells.centres[likely] + offsets[likely]
+    return places[best_apart(places, odds[likely], _PROPOSALS_APART_M, MAX_CANDIDATES)]
+
+
+def _body_points(crops: Crops, offsets: Array, kept: Array) -> tuple[Array, Array]:
+    """The points [3, point] close to the centres of the `kept` crops, and which each is of."""
+    rank = np.full(len(offsets), -1)
+    rank[kept] = np.arange(len(kept))
+    owners = crops.point_crops
+    close = np.hypot(*(crops.points[:2] - offsets[owners].T)) < _BODY_RADIUS_M
+    chosen = close & (rank[owners] >= 0) & (crops.points[2] > _ANKLE_M)
+    owners = owners[chosen]
+    points = turned(crops.points.T[chosen], crops.bearings[owners]) + crops.origins[owners]
+    return points.T.astype(np.float32), rank[owners]

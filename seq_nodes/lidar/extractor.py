@@ -1,0 +1,163 @@
+"""Scans in, skeletons out: the one path for the node, the verbs and the benchmarks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seq_nodes.errors import InputError
+from seq_nodes.lidar.background import SNAPSHOT_PERIOD_S, Background
+from seq_nodes.lidar.crops import turned
+from seq_nodes.lidar.detection import Candidates, Prepared, detect
+from seq_nodes.lidar.floor import SAMPLE_POINTS, Floor, find_floor, level_floor
+from seq_nodes.lidar.headings import rotated
+from seq_nodes.lidar.history import History
+from seq_nodes.lidar.networks import Networks
+from seq_nodes.lidar.points import returns
+from seq_nodes.lidar.settings import LidarSettings
+from seq_nodes.streams import MAX_SCAN_POINTS, NS, Array, Scan, Skeletons
+
+MAX_LEVEL_DEG = 15.0
+"""In a frame that is tilted more, results are given in an upright frame beside it."""
+NEAR_ENOUGH_M = 0.15
+"""A joint's confidence is the probability that it is within this distance of the truth."""
+_RELEVEL_DEG = 5.0
+_PAUSE_S = 30.0
+
+
+class Extractor:
+    """Finds the people in one sensor's scans. `settings` may be replaced between updates.
+
+    `update` is `finish(detect(prepare(scan)))`. To use several cores, call the three in turn:
+    `prepare` and `finish` see every scan in order, and `detect` runs anywhere.
+    """
+
+    def __init__(
+        self, settings: LidarSettings | None = None, networks: Networks | None = None
+    ) -> None:
+        self.settings = settings or LidarSettings()
+        self.levelling: Array | None = None
+        """[3, 3] From the scans' frame to the upright one, if results are given in that."""
+        self._networks = networks or Networks()
+        self._rng = np.random.default_rng(0)
+        self._floor: Floor | None = None
+        """In the sensor's own axes, so that it turns with the robot."""
+        self._snapshot_ns: int | None = None
+        self._last: Candidates | None = None
+        self._background, self._history = Background(), History()
+        self._adrift = False
+
+    def update(self, scan: Scan) -> Skeletons:
+        """Everyone in the scan. A scan that is refused changes nothing."""
+        return self.finish(detect(self.prepare(scan)))
+
+    def prepare(self, scan: Scan) -> Prepared:
+        """Check the scan, and follow the floor."""
+        settings = self.settings
+        _check(scan)
+        rotation = np.eye(3) if scan.pose is None else scan.pose[:3, :3]
+        sample = returns(scan.points, rotation, settings.min_range_m, SAMPLE_POINTS)
+        if not sample.size:
+            raise InputError(
+                f"a scan has no returns between {settings.min_range_m:g} m and 300 m;"
+                " check that the sensor is uncovered and that its points are in metres"
+            )
+        if settings.sensor_height_m:
+            floor = level_floor(settings.sensor_height_m, seen=True)
+        else:
+            last = self._floor and replace(self._floor, up=rotation @ self._floor.up)
+            floor = find_floor(sample, last, self._rng)
+            self._floor = replace(floor, up=floor.up @ rotation)
+
+        since_ns = -1 if self._snapshot_ns is None else scan.stamp_ns - self._snapshot_ns
+        due = settings.learn_background and not 0 <= since_ns < SNAPSHOT_PERIOD_S * NS
+        if due:
+            self._snapshot_ns = scan.stamp_ns
+        return Prepared(scan, floor, settings, self._networks, wants_snapshot=due)
+
+    def finish(self, found: Candidates) -> Skeletons:
+        """Decide which candidates are people, and give each a pose."""
+        scan, settings = found.scan, self.settings
+        if not self._continues(scan) or not settings.learn_background:
+            self._background = Background()
+        if not self._continues(scan):
+            self._history = History()
+        self._last = found
+        self._follow_tilt(found.floor)
+        pose = found.pose[:3] if self.levelling is None else self.levelling @ found.pose[:3]
+        now_s = scan.stamp_ns / NS
+
+        motion = self._background.motion(found.points, found.groups, len(found.odds), found.pose)
+        self._adrift = motion.sensor_adrift
+        if found.snapshot:
+            self._background.remember(found.snapshot, now_s)
+
+        x, y, _ = pose[:, :3] @ found.centres.T + pose[:, 3:]
+        turns = found.bearings + np.arctan2(pose[1, 0], pose[0, 0])
+        threshold = np.log(settings.person_threshold / (1 - settings.person_threshold))
+        people, headings = self._history.update(
+            now_s, x + 1j * y, found.odds, rotated(found.headings, turns), motion, threshold
+        )
+
+        facing = (headings - turns)[people].astype(np.float32)
+        joints, log_errors = self._networks.pose(found.embeddings[people], facing)
+        joints = turned(joints, found.bearings[people, None]) + found.origins[people, None]
+        return Skeletons(
+            joints=(joints @ pose[:, :3].T + pose[:, 3]).astype(np.float32),
+            stamp_ns=scan.stamp_ns,
+            frame_id=scan.frame_id + ("" if self.levelling is None else "_upright"),
+            confidence=_confidence(np.exp(log_errors)),
+            sensor=scan.sensor,
+        )
+
+    @property
+    def warning(self) -> str:
+        """What keeps the extractor from doing its best, with the remedy; or nothing."""
+        if self._last and not self._last.floor.seen:
+            return (
+                "no scan has shown the floor, so people may be missed; set sensor_height_m,"
+                " or fixed_frame or mount_rpy_deg if the sensor is upside down or looks straight down"
+            )
+        return ""
+
+    def health(self) -> dict[str, object]:
+        if not self._last:
+            return {}
+        floor = self._last.floor
+        return {
+            "sensor_height_m": round(floor.sensor_m, 2),
+            "tilt_deg": round(floor.tilt_deg, 1),
+            "candidates": len(self._last.odds),
+            "background": "unusable: set fixed_frame" if self._adrift else "in use",
+        }
+
+    def _continues(self, scan: Scan) -> bool:
+        """Whether the scan follows the last one, rather than starting another stream."""
+        if not self._last or self._last.scan.frame_id != scan.frame_id:
+            return False
+        return 0 <= scan.stamp_ns - self._last.scan.stamp_ns < _PAUSE_S * NS
+
+    def _follow_tilt(self, floor: Floor) -> None:
+        """Keep the frame of the results while it is upright enough, as the tracker needs."""
+        if self.levelling is None:
+            stale = floor.tilt_deg > MAX_LEVEL_DEG
+        else:
+            stale = self.levelling[2] @ floor.up < np.cos(np.radians(_RELEVEL_DEG))
+        if stale:
+            self.levelling = floor.levelling() if floor.tilt_deg > MAX_LEVEL_DEG / 2 else None
+            self._history = History()
+
+
+def _check(scan: Scan) -> None:
+    points, pose = scan.points, scan.pose
+    if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind != "f":
+        raise InputError(f"a scan must be [point, 3] floats, not {points.shape} of {points.dtype}")
+    if len(points) > MAX_SCAN_POINTS:
+        raise InputError(f"a scan of {len(points)} points is over the limit of {MAX_SCAN_POINTS}")
+    if pose is not None and (pose.shape != (4, 4) or not np.isfinite(pose).all()):
+        raise InputError("a scan's pose must be a finite [4, 4] transform")
+
+
+def _confidence(mean_errors_m: Array) -> Array:
+    """The probability of an error under NEAR_ENOUGH_M, for a gamma distribution of shape 3."""
+    limit = 3 * NEAR_ENOUGH_M / mean_errors_m
+    return 1 - np.exp(-limit) * (1 + limit + limit * limit / 2)

@@ -1,0 +1,124 @@
+"""What each candidate has looked like and done so far.
+
+One scan may leave it open whether a shape is a person, and which way they face. Several settle
+it. Ids and boxes are the tracker's job, and need none of this.
+"""
+
+import lap
+import numpy as np
+
+from seq_nodes.lidar.background import Motion
+from seq_nodes.lidar.headings import HEADINGS, around, likeliest
+from seq_nodes.streams import Array
+
+_RECORD = np.dtype(
+    [
+        ("place", complex),
+        ("velocity", complex),
+        ("seen_s", float),
+        ("sightings", int),
+        ("odds", float),
+        ("arrived", float),
+        ("headings", float, HEADINGS),
+    ]
+)
+_GATE_M, _UNKNOWN_SPEED_M_S, _COAST_S = 0.45, 3.0, 0.5
+_KEEP_S, _KEEP_STANDING_S = 1.0, 20.0
+_VELOCITY_S, _ODDS_S = 0.25, 0.6
+"""Time constants."""
+
+# Evidence for a person, in log-odds.
+_PRIOR = -1.5
+"""People are rarer among furniture than they were in training."""
+_MOVING, _ARRIVED, _STILL = 3.5, 1.0, -1.5
+_MOVED_SHARES = 0.2, 0.6
+_SURE = 6.0
+"""No single scan counts for more."""
+_MAX_DOUBT = 2.5
+"""How far this scan's own evidence may be under the threshold, for someone who is known."""
+
+# Evidence for a heading.
+_TURN_RAD_S, _MIN_TURN_RAD, _SUDDEN_TURN = 1.8, 0.2, 0.004
+_SHAPE_WEIGHT = 0.7
+_WALKING_M_S = 0.25, 0.7
+_WALKING_CONCENTRATION, _NOT_FORWARDS = 5.0, 0.05
+
+
+class History:
+    """Follows candidates from scan to scan. Places are complex numbers, x + iy."""
+
+    def __init__(self) -> None:
+        self._records = np.zeros(0, _RECORD)
+
+    def update(
+        self,
+        now_s: float,
+        places: Array,
+        odds: Array,
+        headings: Array,
+        motion: Motion,
+        threshold: float,
+    ) -> tuple[Array, Array]:
+        """Which candidates are people, and the angle that each candidate faces.
+
+        `odds` and `threshold` are log-odds, and `headings` [candidate, HEADINGS] log-probabilities.
+        """
+        records, unseen = self._matched(now_s, places)
+        elapsed_s = np.maximum(now_s - records["seen_s"], 1e-3)
+        records["sightings"] += 1
+
+        def blend(time_constant_s: float, count: Array) -> Array:
+            """The newest value's weight in a mean that starts plain and goes on exponentially."""
+            return np.maximum(1 / np.maximum(count, 1), -np.expm1(-elapsed_s / time_constant_s))
+
+        surprise = (places - records["place"]) / elapsed_s - records["velocity"]
+        records["velocity"] += blend(_VELOCITY_S, records["sightings"] - 1) * surprise
+        records["place"], records["seen_s"] = places, now_s
+
+        # Whoever has come here by moving is not held to be furniture for staying.
+        moving = np.interp(motion.moved, _MOVED_SHARES, (0, 1))
+        arrived = records["arrived"] = np.maximum(records["arrived"], moving)
+        evidence = np.minimum(odds, _SURE) + _PRIOR + _MOVING * moving
+        evidence += motion.still * (_ARRIVED * arrived + _STILL * (1 - arrived))
+        records["odds"] += blend(_ODDS_S, records["sightings"]) * (evidence - records["odds"])
+        people = (records["odds"] > threshold) & (evidence > threshold - _MAX_DOUBT)
+
+        beliefs = _turned_since(records["headings"], elapsed_s) * np.exp(_SHAPE_WEIGHT * headings)
+        if not motion.sensor_adrift:
+            beliefs *= _walking(records["velocity"])
+        records["headings"] = beliefs / beliefs.sum(axis=1, keepdims=True)
+
+        self._records = np.concatenate([records, unseen])
+        return people, likeliest(records["headings"])
+
+    def _matched(self, now_s: float, places: Array) -> tuple[Array, Array]:
+        """A record for each place, new where none is near; and the records that are left."""
+        known = self._records
+        standing = (np.abs(known["velocity"]) < _WALKING_M_S[0]) & (known["odds"] > 0)
+        known = known[now_s - known["seen_s"] < np.where(standing, _KEEP_STANDING_S, _KEEP_S)]
+        records = np.zeros(len(places), _RECORD)
+        records["place"], records["seen_s"], records["headings"] = places, now_s, 1 / HEADINGS
+        if not len(known) or not len(places):
+            return records, known
+
+        unseen_s = np.minimum(now_s - known["seen_s"], _COAST_S)
+        gates = _GATE_M + _UNKNOWN_SPEED_M_S * unseen_s * (known["sightings"] == 1)
+        misses = np.abs(places[:, None] - known["place"] - known["velocity"] * unseen_s)
+        costs = np.where(misses < gates, misses + unseen_s / 2, 100)
+        _, matches, matched = lap.lapjv(costs, extend_cost=True, cost_limit=3)
+        records[matches >= 0] = known[matches[matches >= 0]]
+        return records, known[matched < 0]
+
+
+def _turned_since(beliefs: Array, elapsed_s: Array) -> Array:
+    """Distributions over headings, blurred by the turns that people may have made."""
+    turn_rad = _MIN_TURN_RAD + _TURN_RAD_S * np.minimum(elapsed_s, _COAST_S)
+    kernels = around(np.zeros(len(beliefs)), turn_rad**-2)
+    steps = (np.arange(HEADINGS)[:, None] - np.arange(HEADINGS)) % HEADINGS
+    return (kernels[:, steps] @ beliefs[..., None])[..., 0] + _SUDDEN_TURN / HEADINGS
+
+
+def _walking(velocities: Array) -> Array:
+    """How well each heading explains each velocity: people mostly walk forwards."""
+    concentration = np.interp(np.abs(velocities), _WALKING_M_S, (0, _WALKING_CONCENTRATION))
+    return around(np.angle(velocities), concentration) + _NOT_FORWARDS / HEADINGS

@@ -1,0 +1,1 @@
+"""Training the shipped networks on simulated scans. Only this imports torch."""

@@ -1,0 +1,107 @@
+"""Simulated scans, turned into labelled cells and crops."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.spatial.distance import cdist
+
+from seq_nodes.lidar.cells import Cells
+from seq_nodes.lidar.crops import Crops, turned
+from seq_nodes.lidar.sweep import Sweep
+from seq_nodes.simulation.lidar.furniture import robot
+from seq_nodes.simulation.lidar.poses import Poses
+from seq_nodes.simulation.lidar.scenes import random_scene
+from seq_nodes.simulation.lidar.sensors import random_sensor
+from seq_nodes.simulation.lidar.shapes import turn
+from seq_nodes.streams import Array
+
+Batch = dict[str, Array]
+
+MAX_RANGE_M = 32.0
+_MIN_PATCHES, _PATCH_M = 9, 0.08
+"""A person counts as seen if returns fall on this many patches of this size."""
+_CELL_ON_M, _CELL_OFF_M = 0.33, 0.6
+_CROP_ON_M, _CROP_OFF_M = 0.36, 0.5
+"""A place nearer to a person's centre is theirs, and one further is not. Between, it is unused."""
+
+
+@dataclass(frozen=True)
+class LabelledSweep:
+    """A simulated scan, levelled as wrongly as a real one may be."""
+
+    sweep: Sweep
+    joints: Array
+    """[person, 13, 3]"""
+    seen: Array
+    """[person] Whether enough of each shows to expect them to be found."""
+
+    @classmethod
+    def random(cls, poses: Poses, rng: Generator) -> "LabelledSweep":
+        width_deg = rng.uniform(70, 130)
+        reach_m = rng.choice([4, 6, 9, 14, 26], p=[0.2, 0.25, 0.27, 0.16, 0.12]) * rng.uniform(
+            0.8, 1.2
+        )
+        height_m = rng.uniform(2.3, 4.5) if rng.random() < 0.12 else rng.triangular(0.25, 0.9, 2.3)
+        scene = random_scene(poses, rng, width_deg, reach_m)
+        if height_m < 2 and rng.random() < 0.15:
+            scene.add(robot(rng, height_m), np.eye(3), np.zeros(3))
+        sensor = random_sensor(rng, height_m, width_deg)
+        pose = sensor.pose((0, 0, height_m))
+        points, owners = sensor.scan(scene.things, pose, rng)
+
+        floor_error_m = rng.normal(0, rng.choice([0.02, 0.05, 0.12], p=[0.6, 0.3, 0.1]))
+        levelling = turn(rng.uniform(0, 2 * np.pi))
+        levelling[2, :2] = rng.normal(0, 0.04 / reach_m, 2)
+        lift = np.array([0, 0, floor_error_m])
+        points = (levelling @ pose[:3, :3]).astype(np.float32) @ points.T
+        points[2] += height_m + floor_error_m
+        joints = np.reshape(scene.people, (-1, 13, 3)) @ levelling.T + lift
+
+        on_people = owners >= 0
+        patches = np.floor(points[:, on_people] / _PATCH_M).astype(int) % 64
+        keys = np.unique(np.ravel_multi_index([owners[on_people], *patches], (999, 64, 64, 64)))
+        seen = np.bincount(keys // 64**3, minlength=len(joints)) >= _MIN_PATCHES
+        return cls(Sweep.of(points, height_m + floor_error_m), joints, seen)
+
+    def cells(self) -> Cells:
+        return Cells.of(self.sweep, self.sweep.points[2], MAX_RANGE_M)
+
+    def cell_examples(self, rng: Generator) -> Batch:
+        """Every cell of a person, and as many others again twice."""
+        cells = self.cells()
+        nearest, positive, negative = self._label(cells.centres, _CELL_ON_M, _CELL_OFF_M)
+        negative &= rng.random(len(negative)) * negative.sum() < 2 * positive.sum() + 20
+        used = positive | negative
+        return {
+            "features": (cells.features[cells.windows[used]] * 50).astype(np.int8),
+            "context": cells.context[used],
+            "person": positive[used],
+            "offset": (nearest[used].mean(axis=1)[:, :2] - cells.centres[used]).astype(np.float32),
+        }
+
+    def crop_examples(self, proposals: Array, rng: Generator) -> Batch:
+        """Crops at `proposals` [place, 2], and near each person whom those miss."""
+        centres = self.joints[self.seen].mean(axis=1)[:, :2]
+        missed = cdist(centres, proposals).min(axis=1, initial=9) > _CROP_ON_M
+        extra = centres[missed | (rng.random(len(centres)) < 0.3)]
+        places = np.vstack([proposals, extra + rng.normal(0, 0.1, extra.shape)])
+        nearest, positive, negative = self._label(places, _CROP_ON_M, _CROP_OFF_M)
+        used = positive | negative
+        crops = Crops.at(self.sweep, np.column_stack([places[used], np.zeros(used.sum())]))
+        joints = turned(nearest[used] - crops.origins[:, None], -crops.bearings[:, None])
+        return {
+            "images": crops.images,
+            "context": crops.context,
+            "person": positive[used],
+            "joints": joints.astype(np.float32),
+        }
+
+    def _label(self, places: Array, on_m: float, off_m: float) -> tuple[Array, Array, Array]:
+        """The joints of the person nearest each place; whether it is theirs, or nobody's."""
+        joints = np.concatenate([self.joints, np.full((1, 13, 3), 1e3)])
+        apart = cdist(places, joints.mean(axis=1)[:, :2])
+        nearest = apart.argmin(axis=1)
+        distance = apart.min(axis=1)
+        positive = (distance < on_m) & np.append(self.seen, False)[nearest]
+        return joints[nearest], positive, distance > off_m

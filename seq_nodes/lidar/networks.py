@@ -1,0 +1,40 @@
+"""The shipped networks, run by ONNX Runtime. `learning/networks.py` defines them."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from seq_nodes.streams import Array
+
+SHIPPED = Path(__file__).with_name("weights")
+
+
+class Networks:
+    """The three graphs in `folder`, each loaded once a process, when it is first run."""
+
+    def __init__(self, folder: Path = SHIPPED) -> None:
+        self._folder = folder
+
+    def proposal(self, features: Array, windows: Array, context: Array) -> list[Array]:
+        """For each cell, the log-odds of a person and the offset [2] to their centre."""
+        return self._run("proposal", features=features, windows=windows, context=context)
+
+    def person(self, images: Array, context: Array) -> list[Array]:
+        """For each crop: log-odds, centre [2], log-probabilities of headings, and embedding."""
+        return self._run("person", images=images, context=context)
+
+    def pose(self, embeddings: Array, headings: Array) -> list[Array]:
+        """For each person, joints [13, 3] in the crop's frame and the log of their mean errors."""
+        return self._run("pose", embeddings=embeddings, headings=headings)
+
+    def _run(self, name: str, **inputs: Array) -> list[Array]:
+        return _session(self._folder / f"{name}.onnx").run(None, inputs)
+
+
+@cache
+def _session(path: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

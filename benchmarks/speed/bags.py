@@ -101,7 +101,7 @@ def decoder_rows():
         for joint, pose in enumerate(body)
     ]
     yield row("Azure Kinect markers, 5 people", skeletons(), MarkerArray(markers=markers))
-    ouster = np.dtype({"names": list("xyz"), "formats": ["f4"] * 3, "itemsize": 48})
+    ouster = [(name, "f4") for name in "xyzabcdefghi"]  # as long as an Ouster's points
     for lines in (16, 128):
         scan = table_cloud(np.ones(lines * 1024, ouster), NS)
         yield row(f"Scan of {lines} x 1024 points of 48 bytes", ScanDecoder(SkeletonInput()), scan)

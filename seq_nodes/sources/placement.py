@@ -88,7 +88,7 @@ class Placement:
         axes = settings.sensor_axes
         if axes == "auto":
             left_to_tf = settings.fixed_frame and not settings.mount_frame
-            axes = "z_up" if left_to_tf else _axes_by_name(frame_id)
+            axes = "z_up" if left_to_tf else axes_by_name(frame_id)
         self.sensor_frame = frame_id
         self.mounting: Array | None = None
         """The matrix that the axes and the mounting pose make together, unless it does nothing."""
@@ -134,7 +134,8 @@ class Placement:
         return moved if matrix is None else moved @ matrix
 
 
-def _axes_by_name(frame_id: str) -> str:
+def axes_by_name(frame_id: str) -> str:
+    """The `sensor_axes` that a frame of this name has by convention."""
     if frame_id.endswith(UPRIGHT):
         return "z_up"
     if frame_id.endswith("depth_camera_link"):

@@ -18,10 +18,6 @@ FLUSH_S = 0.5
 MAX_FILE_BYTES = 2**30
 
 
-def check_new(folder: Path) -> None:
-    """Nothing to check: a used folder is left alone."""
-
-
 def free_folder(folder: Path) -> Path:
     """`folder` if it is new or empty, or else the first such of folder_2, folder_3..."""
     others = (Path(f"{folder.resolve()}_{number}") for number in itertools.count(2))

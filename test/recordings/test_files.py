@@ -312,6 +312,17 @@ def test_written_skeletons_are_read_back(tmp_path):
         np.testing.assert_array_equal(read.confidence, seen.confidence)
 
 
+def test_a_tilted_sensors_skeletons_are_stored_in_its_frame_and_read_upright(tmp_path):
+    levelling = np.array([[0.8, 0, 0.6], [0, 1, 0], [-0.6, 0, 0.8]])
+    with skeleton_writer(tmp_path / "out.npz") as write:
+        for t, joints in zip(TIMES, MOTION, strict=True):
+            write(Skeletons(joints, round(t * NS)), levelling)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "out.npz")["joints"], MOTION @ levelling, atol=1e-6
+    )
+    check_motion(tmp_path / "out.npz")
+
+
 def test_a_table_of_many_recordings_gives_each_its_own_labels(tmp_path):
     path = tmp_path / "meta.tsv"
     rows = ["audio\\A.wav\t2\t3", "\t4\t5", "day/b.wav\t6\t7", "night/b.wav\t8\t9", "c.wav\t\t"]

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -23,7 +23,8 @@ from seq_nodes.streams import JOINT_NAMES, NS, Array, Skeletons
 
 MAX_BYTES = 2**31
 _MARK = b"seq_nodes"
-_KEYS = ("t", "joints", "joint_names", "confidence")
+_LEVEL = np.eye(3)
+_KEYS = ("t", "joints", "joint_names", "confidence", "levelling")
 _DAMAGE = (
     zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
     SyntaxError, TypeError, ValueError, MemoryError,
@@ -90,6 +91,13 @@ def _sightings(
             raise InputError("confidence must have a number for each joint; correct or remove it")
         confidence = confidence.reshape(joints.shape[:3])
 
+    levelling = arrays.get("levelling")
+    if levelling is not None and (levelling.shape, levelling.dtype.kind) != (
+        (len(times), 3, 3),
+        "f",
+    ):
+        raise InputError("levelling must be a 3 x 3 rotation for each frame; correct or remove it")
+
     present = np.array([np.isfinite(frame).any(axis=(1, 2)) for frame in joints], bool)
     present = present.reshape(joints.shape[:2])
     layout = _named_layout(arrays.get("joint_names"), joints.shape[2])
@@ -109,8 +117,10 @@ def _sightings(
     for frame, seconds in enumerate(times.tolist()):
         ours = np.ix_(present[frame], layout.picks)
         rated = None if confidence is None else confidence[frame][ours].astype(np.float32)
-        with np.errstate(over="ignore"):
-            people = joints[frame][ours].astype(np.float32)
+        people = joints[frame][ours]
+        with np.errstate(all="ignore"):
+            people = people if levelling is None else people @ levelling[frame].T
+            people = people.astype(np.float32)
         yield Sighting(people, None, stamp_ns_of(seconds), confidence=rated)
 
 
@@ -137,25 +147,33 @@ def _named_layout(names: Array | None, size: int) -> Layout | None:
 
 
 @contextmanager
-def skeleton_writer(path: Path) -> Iterator[Callable[[Skeletons], None]]:
+def skeleton_writer(path: Path) -> Iterator[Callable[..., None]]:
     """A function that appends a frame. The file appears only once the block has succeeded.
+
+    It takes Skeletons and, for a tilted sensor, the rotation that levelled them. The file has the
+    joints in the sensor's own frame, and that rotation, which the reader applies again.
 
     Frames wait in a temporary file, because the number of slots is known only at the end.
     """
     times: list[float] = []
     counts: list[int] = []
+    rotations: list[Array] = []
     with atomic_write(path, "wb") as file, tempfile.TemporaryFile() as spool:
 
-        def write(seen: Skeletons) -> None:
+        def write(seen: Skeletons, levelling: Array | None = None) -> None:
+            rotations.append(_LEVEL if levelling is None else levelling)
             rated = np.ones(seen.joints.shape[:2]) if seen.confidence is None else seen.confidence
-            spool.write(np.dstack([seen.joints, rated]).astype("<f4").tobytes())
+            spool.write(np.dstack([seen.joints @ rotations[-1], rated]).astype("<f4").tobytes())
             times.append(seen.stamp_ns / NS)
             counts.append(len(seen.joints))
 
         yield write
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.comment = _MARK
-            for key, values in (("t", times), ("joint_names", JOINT_NAMES)):
+            small: dict[str, Any] = {"t": times, "joint_names": JOINT_NAMES}
+            if any(rotation is not _LEVEL for rotation in rotations):
+                small["levelling"] = rotations
+            for key, values in small.items():
                 with archive.open(f"{key}.npy", "w") as member:
                     np.lib.format.write_array(member, np.array(values))
             for key, axes in (("joints", slice(3)), ("confidence", 3)):

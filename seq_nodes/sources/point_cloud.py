@@ -11,6 +11,7 @@ from seq_nodes.errors import InputError
 from seq_nodes.streams import MAX_MESSAGE_BYTES, NS, Array
 
 CLOUD_TYPE = "sensor_msgs/msg/PointCloud2"
+PEOPLE_FIELDS = {"joint_id", "person_id", "detection_id"}
 _FORMATS = dict(enumerate(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8", "i8", "u8", "?"], 1))
 _AUDIO_FIELD = re.compile(r"channel_[0-9]+_at_([0-9]{1,9})_hz")
 _SCAN_FIELDS = {"intensity", "reflectivity", "ring", "line", "rgb", "rgba"}
@@ -78,7 +79,7 @@ def cloud_kind(message: Any) -> str | None:
     count = message.width * message.height
     if audio_fields(names)[0]:
         return "audio"
-    if "joint_id" in names or "person_id" in names:
+    if PEOPLE_FIELDS.intersection(names):
         return "skeletons"
     if not {"x", "y", "z"} <= set(names) or "id" in names:
         return None

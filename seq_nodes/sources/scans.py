@@ -7,7 +7,7 @@ import numpy as np
 from seq_nodes.errors import InputError
 from seq_nodes.sources.clock import ClockCheck
 from seq_nodes.sources.placement import Placement
-from seq_nodes.sources.point_cloud import CLOUD_TYPE, read_cloud, stamp_of, xyz_of
+from seq_nodes.sources.point_cloud import CLOUD_TYPE, PEOPLE_FIELDS, read_cloud, stamp_of, xyz_of
 from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.streams import MAX_SCAN_BYTES, MAX_SCAN_POINTS, Array, Scan
 
@@ -54,6 +54,6 @@ def _points_of(message: Any) -> Array:
         )
     if is_livox:
         return np.array([(point.x, point.y, point.z) for point in message.points], np.float32)
-    if any(field.name in ("joint_id", "person_id") for field in message.fields):
+    if any(field.name in PEOPLE_FIELDS for field in message.fields):
         raise InputError("the cloud holds skeletons, not a scan; give it as skeleton_topic")
     return xyz_of(read_cloud(message, ("x", "y", "z"), MAX_SCAN_BYTES))

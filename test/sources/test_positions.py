@@ -40,6 +40,17 @@ def test_a_source_of_positions_stays_one_when_people_huddle_or_leave():
         assert len(decoder.decode(m.positions(points), 5).points) == len(points)
 
 
+@pytest.mark.parametrize("count", [0, 13])
+def test_a_cloud_with_detection_ids_is_never_a_skeleton(count):
+    x, y, _ = m.walk(1, 1)[0][0, 0, :count].T
+    ids = np.arange(count, dtype="i4") - 1
+    seen = decode(
+        m.cloud(m.table(x=x, y=y, z=x * np.nan, detection_id=ids, confidence=0 * x + 0.5))
+    )
+    np.testing.assert_array_equal(seen.points, np.column_stack([x, y, x * np.nan]))
+    assert (seen.ids.tolist(), seen.confidence.tolist()) == (ids.tolist(), [0.5] * count)
+
+
 def test_boxes_of_people_are_picked_by_class():
     seen = decode(m.boxes(THREE, ["Pedestrian", "car", "person"]))
     np.testing.assert_array_equal(seen.points, THREE[[0, 2]])

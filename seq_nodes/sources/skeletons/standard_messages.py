@@ -6,7 +6,7 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.sources.point_cloud import read_cloud, xyz_of
-from seq_nodes.sources.skeletons.joint_layouts import NATIVE
+from seq_nodes.sources.skeletons.joint_layouts import NATIVE, POINTS
 from seq_nodes.sources.skeletons.layout_choice import LayoutChoice
 from seq_nodes.sources.skeletons.sighting import (
     MAX_JOINTS,
@@ -20,17 +20,19 @@ from seq_nodes.streams import Array
 
 def from_cloud(message: Any, layouts: LayoutChoice) -> Sighting:
     cloud = read_cloud(message)
-    if not len(cloud):
+    names = cloud.dtype.names or ()
+    if not len(cloud) and "detection_id" not in names:
         return _from_blocks(np.empty((0, 3)), layouts)
     if len(cloud) > MAX_JOINTS:
         raise InputError(
             f"a cloud has {len(cloud)} joints, over the limit of {MAX_JOINTS};"
             " if it is a raw scan, give it as lidar_topic"
         )
-    names = cloud.dtype.names or ()
     rows = xyz_of(cloud)
     if "confidence" in names:
         rows = np.column_stack([rows, cloud["confidence"]])
+    if "detection_id" in names:
+        return picked(rows[:, None], POINTS, _whole_numbers(cloud, "detection_id"))
     people = _whole_numbers(cloud, "person_id") if "person_id" in names else None
     if "joint_id" in names:
         return _from_numbered(rows, people, _whole_numbers(cloud, "joint_id"), layouts)

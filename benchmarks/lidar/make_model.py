@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from benchmarks.tracker.data import mocap
-from seq_nodes.lidar.learning.train import train_people, train_proposals
+from seq_nodes.lidar.learning.train import train
 from seq_nodes.lidar.networks import SHIPPED
 from seq_nodes.process import one_torch_thread
 
@@ -13,14 +13,13 @@ from seq_nodes.process import one_torch_thread
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=SHIPPED, help="a folder for the three graphs")
-    parser.add_argument("--rounds", type=int, default=90, help="of 400 scans and 200 steps")
+    parser.add_argument("--rounds", type=int, default=64, help="of 400 scans each")
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     arguments.out.mkdir(parents=True, exist_ok=True)
     clips = mocap(held_out=False)
     with one_torch_thread():
-        train_proposals(clips, arguments.out)
-        train_people(clips, arguments.out, arguments.rounds)
+        train(clips, arguments.out, arguments.rounds)
 
 
 if __name__ == "__main__":

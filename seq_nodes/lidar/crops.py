@@ -23,7 +23,8 @@ _FINE_M = 0.25
 """Columns are 6 cm wide in the middle, and widen beyond about this distance from it."""
 _COLUMNS_PER_UNIT = np.float32(COLUMNS / 2 / np.arcsinh(RADIUS_M / _FINE_M))
 _FLOOR_M = 0.06
-_MAX_WEDGE_POINTS = 6000
+_WEDGE_POINTS, _WEDGE_STEP_M = 1600, 3.5
+"""So many points fill an image. Further away fewer of them are at body height, so more are kept."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,9 @@ def _draw(pixels: Array, sweep: Sweep, distance: float, bearing: float, ground_m
     """Fill `pixels` [pixel, CHANNELS], and return the points [3, point] in the channel CORE."""
     half_angle = np.arcsin(RADIUS_M / distance) if distance > RADIUS_M else np.pi
     wedge = sweep.wedge(bearing, half_angle)
-    if wedge.shape[1] > _MAX_WEDGE_POINTS:
-        wedge = wedge.take(spread(wedge.shape[1], _MAX_WEDGE_POINTS), axis=1)
+    limit = _WEDGE_POINTS * min(1 + int(distance / _WEDGE_STEP_M), 4)
+    if wedge.shape[1] > 1.3 * limit:
+        wedge = wedge.take(spread(wedge.shape[1], limit), axis=1)
     cos, sin = np.cos(bearing), np.sin(bearing)
     along, left = np.array([[cos, sin], [-sin, cos]], np.float32) @ wedge[:2]
     depth = along - distance

@@ -10,6 +10,7 @@ from seq_nodes.lidar.crops import Crops, turned
 from seq_nodes.lidar.floor import Floor
 from seq_nodes.lidar.networks import Networks
 from seq_nodes.lidar.points import returns
+from seq_nodes.lidar.rejections import unchanged
 from seq_nodes.lidar.settings import LidarSettings
 from seq_nodes.lidar.sweep import Sweep
 from seq_nodes.lidar.terrain import Terrain
@@ -18,7 +19,7 @@ from seq_nodes.streams import Array, Scan
 MAX_CANDIDATES = 160
 _MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -2.5, -5.0
+_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -1.5, -2.0
 _PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
 _BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
 _SURROUNDINGS = 300
@@ -33,6 +34,9 @@ class Prepared:
     """In the axes of the scan's results."""
     settings: LidarSettings
     networks: Networks
+    number: int
+    """Counts the scans."""
+    rejections: Array
     wants_snapshot: bool
 
 
@@ -61,11 +65,15 @@ class Candidates:
     groups: Array
     """[point] The candidate; one more than the last stands for the surroundings."""
     snapshot: Snapshot | None
+    number: int
+    rejections: Array
+    """The proposals that were examined, and were clearly no person."""
 
 
 def detect(prepared: Prepared) -> Candidates:
     """The costly part of extraction."""
     scan, floor, settings = prepared.scan, prepared.floor, prepared.settings
+    networks = prepared.networks
     sensor_pose = np.eye(4) if scan.pose is None else scan.pose
     levelling = floor.levelling()
     pose = sensor_pose.copy()
@@ -83,9 +91,11 @@ def detect(prepared: Prepared) -> Candidates:
 
     # A quick look at every cell, then a close one at the likely places.
     cells = Cells.of(sweep, heights, settings.max_range_m)
-    places = propose(cells, prepared.networks)
+    proposals = best_places(cells, *networks.proposal(cells.features, cells.windows, cells.context))
+    proposals = proposals[~unchanged(proposals, prepared.rejections)]
+    places = proposals[:, :2]
     crops = Crops.at(sweep, np.column_stack([places, terrain.at(places)]))
-    odds, offsets, headings, embeddings = prepared.networks.person(crops.images, crops.context)
+    odds, offsets, headings, embeddings = networks.person(crops.images, crops.context)
 
     # Crops of one person agree on the centre.
     centres = crops.origins.copy()
@@ -108,15 +118,17 @@ def detect(prepared: Prepared) -> Candidates:
         points=np.hstack([body_points, around]) - sensor[:, None],
         groups=np.append(groups, np.full(around.shape[1], len(kept))),
         snapshot=snapshot,
+        number=prepared.number,
+        rejections=proposals[odds <= _MIN_PERSON_ODDS],
     )
 
 
-def propose(cells: Cells, networks: Networks) -> Array:
-    """The places [place, 2] that deserve a crop."""
-    odds, offsets = networks.proposal(cells.features, cells.windows, cells.context)
+def best_places(cells: Cells, odds: Array, offsets: Array) -> Array:
+    """The places that deserve a crop, as rows of x, y and the proposal network's log-odds."""
     likely = odds > _MIN_PROPOSAL_ODDS
-    places = cells.centres[likely] + offsets[likely]
-    return places[best_apart(places, odds[likely], _PROPOSALS_APART_M, MAX_CANDIDATES)]
+    places, odds = cells.centres[likely] + offsets[likely], odds[likely]
+    best = best_apart(places, odds, _PROPOSALS_APART_M, MAX_CANDIDATES)
+    return np.column_stack([places[best], odds[best]])
 
 
 def _body_points(crops: Crops, offsets: Array, kept: Array) -> tuple[Array, Array]:

@@ -8,11 +8,12 @@ from seq_nodes.errors import InputError
 from seq_nodes.lidar.background import SNAPSHOT_PERIOD_S, Background
 from seq_nodes.lidar.crops import turned
 from seq_nodes.lidar.detection import Candidates, Prepared, detect
-from seq_nodes.lidar.floor import SAMPLE_POINTS, Floor, find_floor, level_floor
+from seq_nodes.lidar.floor import MIN_UPRIGHTNESS, SAMPLE_POINTS, Floor, find_floor, level_floor
 from seq_nodes.lidar.headings import rotated
 from seq_nodes.lidar.history import History
 from seq_nodes.lidar.networks import Networks
-from seq_nodes.lidar.points import returns
+from seq_nodes.lidar.points import FURTHEST_M, returns
+from seq_nodes.lidar.rejections import Rejections
 from seq_nodes.lidar.settings import LidarSettings
 from seq_nodes.streams import MAX_SCAN_POINTS, NS, Array, Scan, Skeletons
 
@@ -21,6 +22,7 @@ MAX_LEVEL_DEG = 15.0
 NEAR_ENOUGH_M = 0.15
 """A joint's confidence is the probability that it is within this distance of the truth."""
 _RELEVEL_DEG = 5.0
+_FLOOR_PERIOD_S = 0.35
 _PAUSE_S = 30.0
 
 
@@ -28,7 +30,8 @@ class Extractor:
     """Finds the people in one sensor's scans. `settings` may be replaced between updates.
 
     `update` is `finish(detect(prepare(scan)))`. To use several cores, call the three in turn:
-    `prepare` and `finish` see every scan in order, and `detect` runs anywhere.
+    `prepare` and `finish` see every scan in order, and `detect` runs anywhere. The result is the
+    same as long as no more than LAG_SCANS scans are prepared and not yet finished.
     """
 
     def __init__(
@@ -41,7 +44,9 @@ class Extractor:
         self._rng = np.random.default_rng(0)
         self._floor: Floor | None = None
         """In the sensor's own axes, so that it turns with the robot."""
-        self._snapshot_ns: int | None = None
+        self._floor_timer, self._snapshot_timer = _Timer(_FLOOR_PERIOD_S), _Timer(SNAPSHOT_PERIOD_S)
+        self._scans = 0
+        self._rejections = Rejections()
         self._last: Candidates | None = None
         self._background, self._history = Background(), History()
         self._adrift = False
@@ -53,26 +58,19 @@ class Extractor:
     def prepare(self, scan: Scan) -> Prepared:
         """Check the scan, and follow the floor."""
         settings = self.settings
-        _check(scan)
-        rotation = np.eye(3) if scan.pose is None else scan.pose[:3, :3]
-        sample = returns(scan.points, rotation, settings.min_range_m, SAMPLE_POINTS)
-        if not sample.size:
-            raise InputError(
-                f"a scan has no returns between {settings.min_range_m:g} m and 300 m;"
-                " check that the sensor is uncovered and that its points are in metres"
-            )
-        if settings.sensor_height_m:
-            floor = level_floor(settings.sensor_height_m, seen=True)
-        else:
-            last = self._floor and replace(self._floor, up=rotation @ self._floor.up)
-            floor = find_floor(sample, last, self._rng)
-            self._floor = replace(floor, up=floor.up @ rotation)
-
-        since_ns = -1 if self._snapshot_ns is None else scan.stamp_ns - self._snapshot_ns
-        due = settings.learn_background and not 0 <= since_ns < SNAPSHOT_PERIOD_S * NS
-        if due:
-            self._snapshot_ns = scan.stamp_ns
-        return Prepared(scan, floor, settings, self._networks, wants_snapshot=due)
+        _check(scan, settings.min_range_m)
+        floor = self._follow_floor(scan)
+        self._scans += 1
+        rejections = self._rejections.in_force(self._scans)
+        return Prepared(
+            scan=scan,
+            floor=floor,
+            settings=settings,
+            networks=self._networks,
+            number=self._scans,
+            rejections=rejections if settings.learn_background else rejections[:0],
+            wants_snapshot=settings.learn_background and self._snapshot_timer.due(scan.stamp_ns),
+        )
 
     def finish(self, found: Candidates) -> Skeletons:
         """Decide which candidates are people, and give each a pose."""
@@ -82,6 +80,7 @@ class Extractor:
         if not self._continues(scan):
             self._history = History()
         self._last = found
+        self._rejections.add(found.number, found.rejections)
         self._follow_tilt(found.floor)
         pose = found.pose[:3] if self.levelling is None else self.levelling @ found.pose[:3]
         now_s = scan.stamp_ns / NS
@@ -114,8 +113,9 @@ class Extractor:
         """What keeps the extractor from doing its best, with the remedy; or nothing."""
         if self._last and not self._last.floor.seen:
             return (
-                "no scan has shown the floor, so people may be missed; set sensor_height_m,"
-                " or fixed_frame or mount_rpy_deg if the sensor is upside down or looks straight down"
+                "no scan has shown the floor, so people may be missed; set sensor_height_m;"
+                " or, if the sensor is upside down or looks straight down, set fixed_frame or"
+                " mount_rpy_deg"
             )
         return ""
 
@@ -129,6 +129,20 @@ class Extractor:
             "candidates": len(self._last.odds),
             "background": "unusable: set fixed_frame" if self._adrift else "in use",
         }
+
+    def _follow_floor(self, scan: Scan) -> Floor:
+        """The floor, in the axes of the scan's results."""
+        if self.settings.sensor_height_m:
+            return level_floor(self.settings.sensor_height_m, seen=True)
+        rotation = np.eye(3) if scan.pose is None else scan.pose[:3, :3]
+        floor = self._floor and replace(self._floor, up=rotation @ self._floor.up)
+        if floor and floor.up[2] < MIN_UPRIGHTNESS:
+            floor = None
+        if self._floor_timer.due(scan.stamp_ns) or not floor:
+            sample = returns(scan.points, rotation, self.settings.min_range_m, SAMPLE_POINTS)
+            floor = find_floor(sample, floor, self._rng)
+            self._floor = replace(floor, up=floor.up @ rotation)
+        return floor
 
     def _continues(self, scan: Scan) -> bool:
         """Whether the scan follows the last one, rather than starting another stream."""
@@ -147,7 +161,21 @@ class Extractor:
             self._history = History()
 
 
-def _check(scan: Scan) -> None:
+class _Timer:
+    """Is due once a period by a stream's stamps, and whenever they go back."""
+
+    def __init__(self, period_s: float) -> None:
+        self._period_ns = period_s * NS
+        self._last_ns: int | None = None
+
+    def due(self, stamp_ns: int) -> bool:
+        if self._last_ns is not None and 0 <= stamp_ns - self._last_ns < self._period_ns:
+            return False
+        self._last_ns = stamp_ns
+        return True
+
+
+def _check(scan: Scan, min_range_m: float) -> None:
     points, pose = scan.points, scan.pose
     if points.ndim != 2 or points.shape[1] != 3 or points.dtype.kind != "f":
         raise InputError(f"a scan must be [point, 3] floats, not {points.shape} of {points.dtype}")
@@ -155,6 +183,11 @@ def _check(scan: Scan) -> None:
         raise InputError(f"a scan of {len(points)} points is over the limit of {MAX_SCAN_POINTS}")
     if pose is not None and (pose.shape != (4, 4) or not np.isfinite(pose).all()):
         raise InputError("a scan's pose must be a finite [4, 4] transform")
+    if not any(returns(points, np.eye(3), min_range_m, n).size for n in (100, MAX_SCAN_POINTS)):
+        raise InputError(
+            f"a scan has no returns between {min_range_m:g} and {FURTHEST_M:g} m;"
+            " check that the sensor is uncovered and that its points are in metres"
+        )
 
 
 def _confidence(mean_errors_m: Array) -> Array:

@@ -12,7 +12,7 @@ _NEAR_M = 8.0
 """Floor at this distance counts half as much as floor under the sensor."""
 _ON_M, _UNDER_M = 0.05, 0.15
 _UNDER_COST = 2.0
-_MIN_UPRIGHTNESS = np.cos(np.radians(70))
+MIN_UPRIGHTNESS = np.cos(np.radians(70))
 _FIRST_TRIALS, _LATER_TRIALS = 1000, 24
 _LOYALTY = 1.2
 """Another plane must fit this much better to replace the last one."""
@@ -91,7 +91,7 @@ def _trial_planes(lowest: Array, count: int, rng: np.random.Generator) -> Array:
     normals = np.cross(second - first, third - first)
     normals *= np.sign(normals[:, 2:]) / (np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9)
     planes = np.column_stack([normals, -(normals * first).sum(axis=1)])
-    return planes[(planes[:, 2] > _MIN_UPRIGHTNESS) & (planes[:, 3] > _ON_M)]
+    return planes[(planes[:, 2] > MIN_UPRIGHTNESS) & (planes[:, 3] > _ON_M)]
 
 
 def _refined(plane: Array, lowest: Array, weights: Array) -> Array:
@@ -104,7 +104,7 @@ def _refined(plane: Array, lowest: Array, weights: Array) -> Array:
         offsets = lowest[:, on] - middle[:, None]
         normal = np.linalg.eigh(offsets * weights[on] @ offsets.T)[1][:, 0]
         normal *= np.sign(normal[2])
-        if normal[2] > _MIN_UPRIGHTNESS:
+        if normal[2] > MIN_UPRIGHTNESS:
             plane = np.append(normal, -normal @ middle)
     return plane
 

@@ -25,6 +25,6 @@ def spread(total: int, count: int) -> Array:
     return (_shares(count) * total).astype(np.intp)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _shares(count: int) -> Array:
     return (np.arange(count) + np.random.default_rng(0).random(count)) / count

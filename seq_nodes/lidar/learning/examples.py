@@ -1,6 +1,7 @@
 """Simulated scans, turned into labelled cells and crops."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -19,6 +20,8 @@ from seq_nodes.streams import Array
 Batch = dict[str, Array]
 
 MAX_RANGE_M = 32.0
+FEATURE_SCALE = 50
+"""Cells' features are stored as bytes, multiplied by this."""
 _MIN_PATCHES, _PATCH_M = 9, 0.08
 """A person counts as seen if returns fall on this many patches of this size."""
 _CELL_ON_M, _CELL_OFF_M = 0.33, 0.6
@@ -64,17 +67,18 @@ class LabelledSweep:
         seen = np.bincount(keys // 64**3, minlength=len(joints)) >= _MIN_PATCHES
         return cls(Sweep.of(points, height_m + floor_error_m), joints, seen)
 
+    @cached_property
     def cells(self) -> Cells:
         return Cells.of(self.sweep, self.sweep.points[2], MAX_RANGE_M)
 
     def cell_examples(self, rng: Generator) -> Batch:
-        """Every cell of a person, and as many others again twice."""
-        cells = self.cells()
+        """Every cell of a person, and some of the others."""
+        cells = self.cells
         nearest, positive, negative = self._label(cells.centres, _CELL_ON_M, _CELL_OFF_M)
-        negative &= rng.random(len(negative)) * negative.sum() < 2 * positive.sum() + 20
+        negative &= rng.random(len(negative)) * negative.sum() < 4 * positive.sum() + 40
         used = positive | negative
         return {
-            "features": (cells.features[cells.windows[used]] * 50).astype(np.int8),
+            "features": (cells.features[cells.windows[used]] * FEATURE_SCALE).astype(np.int8),
             "context": cells.context[used],
             "person": positive[used],
             "offset": (nearest[used].mean(axis=1)[:, :2] - cells.centres[used]).astype(np.float32),

@@ -16,10 +16,10 @@ class ProposalNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.cell = nn.Linear(cells.FEATURES, 12, bias=False)
-        self.window = nn.Linear(12 * cells.WINDOW**2, 48)
-        self.context = nn.Linear(cells.CONTEXT, 48)
-        self.hidden = nn.Linear(48, 48)
-        self.out = nn.Linear(48, 3)
+        self.window = nn.Linear(12 * cells.WINDOW**2, 64)
+        self.context = nn.Linear(cells.CONTEXT, 64)
+        self.hidden = nn.Linear(64, 64)
+        self.out = nn.Linear(64, 3)
 
     def forward(self, features: Tensor, windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         neighbours = nn.functional.embedding(windows, relu(self.cell(features))).flatten(1)

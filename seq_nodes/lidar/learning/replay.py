@@ -33,6 +33,6 @@ class Replay:
 
     def draw(self, count: int, rng: Generator) -> Array:
         """The rows of `count` examples."""
-        rows = rng.integers(len(self), size=20 * count)
-        weights = self.priorities[rows].astype(float)
-        return rng.choice(rows, count, replace=False, p=weights / weights.sum())
+        rows = rng.integers(len(self), size=12 * count)
+        kept = rng.random(len(rows)) < self.priorities[rows]
+        return rows[np.argsort(~kept, kind="stable")[:count]]

@@ -13,6 +13,7 @@ from seq_nodes.simulation.lidar.shapes import (
     cylinder,
     ellipsoid,
     rod,
+    turn,
 )
 
 _CORNERS = (1, 1), (1, -1), (-1, 1), (-1, -1)
@@ -79,10 +80,12 @@ def chair(rng: Generator, seat_m: float = 0.0) -> list[Thing]:
     return [Thing.of(parts), Thing.of(back, gaps=0.5 * rng.random() ** 4, roughness_m=0.005)]
 
 
-def clutter(rng: Generator, depth: float, width: float, height: float, count: int) -> list[Part]:
+def clutter(
+    rng: Generator, depth: float, width: float, height: float, count: int, largest_m: float = 0.45
+) -> list[Part]:
     """Small things on a surface `height` up."""
     places = rng.uniform(-0.4, 0.4, (count, 2)) * (depth, width)
-    sizes = rng.uniform(0.06, 0.45, (count, 3))
+    sizes = rng.uniform(0.06, largest_m, (count, 3))
     return [
         any_shape(rng, (*place, height + size[2] / 2), tuple(size))
         for place, size in zip(places, sizes, strict=True)
@@ -103,6 +106,42 @@ def desk(rng: Generator) -> list[Thing]:
         parts.append(box((0.15, y, height + 0.12 + size[2] / 2), size))
         parts.append(cylinder((0.18, y, height + 0.1), (0.07, 0.07, 0.2)))
     return [Thing.of(parts + clutter(rng, depth, width, height, rng.integers(6)))]
+
+
+def workbench(rng: Generator) -> list[Thing]:
+    """A desk heaped with equipment, with things stored under it and a chair pushed up to it."""
+    depth, width, height = rng.uniform((0.6, 1.0, 0.7), (0.9, 2.2, 0.98))
+    parts = [box((0, 0, height), (depth, width, 0.05)), *_legs(depth, width, height, 0.05)]
+    parts += clutter(rng, depth, width, 0, rng.integers(5), largest_m=0.65)
+    parts += clutter(rng, depth, width, height, rng.integers(2, 7), largest_m=0.7)
+    for y in rng.uniform(-0.4, 0.4, rng.integers(3)) * width:  # lamps, arms and cables
+        elbow = rng.normal((0, y, height + 0.45), 0.12)
+        tip = rng.normal(elbow, 0.2)
+        parts += [rod((0, y, height), elbow, 0.035), rod(elbow, tip, rng.uniform(0.02, 0.09))]
+    things = [Thing.of(parts, gaps=0.15 * rng.random(), roughness_m=0.02 * rng.random())]
+    if rng.random() < 0.6:
+        place = -depth / 2 - rng.uniform(-0.1, 0.4), rng.uniform(-0.4, 0.4) * width, 0
+        facing = turn(rng.normal(0, 1))
+        things += [thing.moved(facing, place) for thing in chair(rng)]
+    return things
+
+
+def hanging(rng: Generator) -> list[Thing]:
+    """What hangs on a wall: a coat, a curtain, a cupboard or a pipe."""
+    parts = []
+    for _ in range(rng.integers(1, 4)):
+        size = tuple(rng.uniform((0.08, 0.08, 0.3), (0.35, 0.6, 1.3)))
+        parts.append(any_shape(rng, (0, rng.normal(0, 0.3), rng.uniform(0.6, 1.7)), size))
+    return [Thing.of(parts, roughness_m=0.03 * rng.random())]
+
+
+def wall(rng: Generator) -> list[Thing]:
+    """A stretch of free-standing wall, perhaps with a corner."""
+    thickness, length, height = rng.uniform((0.05, 0.8, 1.1), (0.4, 4, 3.5))
+    parts = [box((0, 0, height / 2), (thickness, length, height))]
+    if rng.random() < 0.4:
+        parts.append(box((0.5, length / 2, height / 2), (1, thickness, height)))
+    return [Thing.of(parts)]
 
 
 def shelves(rng: Generator) -> list[Thing]:

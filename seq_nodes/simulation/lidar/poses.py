@@ -63,7 +63,8 @@ class Poses:
                 self._bend(joints, leg, side, ((0.03, 0.04, -1), (-0.1, 0.02, -1)), 0.06)
         if rng.random() < (0.8 if standing else 0.2):
             self._pose_arms(joints)
-        self._lean(joints, rng.uniform(0.2, 1.2) if rng.random() < 0.04 else rng.normal(0, 0.04))
+        self.lean(joints, rng.uniform(0.2, 1.2) if rng.random() < 0.04 else rng.normal(0, 0.04))
+        joints[:, :2] += joints[:, 2:] * rng.normal(0, 0.025, 2)  # as on a slope
         return _grounded(joints)
 
     def seated(self) -> Array:
@@ -74,7 +75,7 @@ class Poses:
         for side, leg in zip((1, -1), _LIMBS[2:], strict=True):
             self._bend(joints, leg, side, (thigh, (rng.normal(0, 0.35), -0.05, -1)), 0.07)
         self._pose_arms(joints, "carrying" if rng.random() < 0.6 else "")
-        self._lean(joints, rng.uniform(-0.3, 0.45))
+        self.lean(joints, rng.uniform(-0.3, 0.45))
         return _grounded(joints)
 
     def crouching(self) -> Array:
@@ -86,7 +87,7 @@ class Poses:
         for side, leg in zip((1, -1), _LIMBS[2:], strict=True):
             self._bend(joints, leg, side, directions, 0.08)
         self._pose_arms(joints)
-        self._lean(joints, self._rng.uniform(0, 0.6))
+        self.lean(joints, self._rng.uniform(0, 0.6))
         return joints - (0, 0, joints[:, 2].min() - _ANKLE_M)
 
     def lying(self) -> Array:
@@ -137,7 +138,7 @@ class Poses:
             joints[limb[bone + 1]] = joints[limb[bone]] + lengths[bone] * along
 
     @staticmethod
-    def _lean(joints: Array, angle: float) -> None:
+    def lean(joints: Array, angle: float) -> None:
         """Tip the upper body forward about the hips."""
         seat = joints[HIPS].mean(axis=0)
         cos, sin = np.cos(angle), np.sin(angle)

@@ -44,7 +44,7 @@ class Sensor:
         return pose
 
     def rays(self, rng: np.random.Generator) -> Array:
-        """Unit directions [3, line × column] in the sensor's frame."""
+        """Unit directions [3, line * column] in the sensor's frame."""
         half = self.width_deg / 2
         azimuth = np.arange(-half, half, self.step_deg) + rng.uniform(0, self.step_deg)
         azimuth, elevation = np.meshgrid(azimuth, np.linspace(*self.elevations_deg, self.lines))
@@ -122,10 +122,12 @@ def random_sensor(rng: np.random.Generator, height_m: float, width_deg: float) -
         "pitch_deg": rng.uniform(12, 50) if high else rng.normal(0, rng.choice([1.5, 1.5, 8])),
         "roll_deg": rng.normal(0, 2),
     }
-    kind = rng.choice(["sparse", "dense", "scattered", "camera"], p=[0.42, 0.4, 0.11, 0.07])
+    kind = rng.choice(["sparse", "dense", "scattered", "camera"], p=[0.45, 0.39, 0.11, 0.05])
     if kind == "sparse":
         top = rng.uniform(14, 16.6) if rng.random() < 0.85 else rng.uniform(10, 22)
-        return Sensor(16, (-top, top), rng.choice([0.2, 0.2, 0.35, 0.7]), width_deg, **faults)
+        return Sensor(
+            16, (-top, top), rng.choice([0.2, 0.2, 0.2, 0.4, 0.7, 1.0]), width_deg, **faults
+        )
     if kind == "dense":
         spans = [(-25, 2), (-25, 15), (-30, 10), (-16, 15), (-16, 16), (-22, 22), (-45, 45)]
         low, top = spans[rng.integers(len(spans))]

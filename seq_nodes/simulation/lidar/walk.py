@@ -31,7 +31,7 @@ def scan_scene(
     frames = walkers(round(seconds * rate_hz), people, rate_hz, rng).astype(float)
     walked = np.abs(frames[..., :2]).max(initial=3)
     frames[..., 0] += walked + 1
-    room = Scene(rng, reach_m=(2 * walked + 2) / 0.8)
+    room = Scene(rng, reach_m=(2 * walked + 2) / 0.65)
     room.taken.append((walked + 1, 0, 1.4 * walked + 0.5))
     room.enclose(ceiling=True)
     room.furnish(INDOORS, 40)

@@ -1,5 +1,18 @@
 # Written by docs/generate.py from the settings in the code.
 
+/**/lidar_skeleton_node:
+  ros__parameters:
+    # Returns nearer than this are the robot's own, and are ignored (a number from 0.01 up to 10)
+    min_range_m: 0.3
+    # People are looked for up to this far (a number from 1 up to 40)
+    max_range_m: 25.0
+    # How sure the extractor must be of a person; lower finds more (a number from 0.01 up to 0.99)
+    person_threshold: 0.5
+    # The height of a level sensor that cannot see the floor; 0 finds it (a number from 0 up to 20)
+    sensor_height_m: 0.0
+    # Take earlier scans as evidence of what moves and what stands still (true or false)
+    learn_background: true
+
 /**/skeleton_tracker_node:
   ros__parameters:
     # Tracker model file; empty for the shipped model (text)

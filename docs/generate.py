@@ -6,6 +6,7 @@ from pathlib import Path
 from seq_nodes.novelty import NoveltyTraining
 from seq_nodes.ros.bringup.system import SystemSettings
 from seq_nodes.ros.node_settings import (
+    LIDAR,
     MICROPHONE,
     NOVELTY,
     PARAMETERS,
@@ -23,7 +24,8 @@ INTRODUCTION = """# Parameters
 
 A node's parameter is also a launch argument (`coast_s:=0.5`) and a flag of the verbs that use it
 (`--coast-s 0.5`). An argument overrides `params_file`;
-[config/perception.yaml](../config/perception.yaml) is such a file, with every default.
+[config/perception.yaml](../config/perception.yaml) is such a file, with every default. The Lidar
+node also takes `fixed_frame`, `sensor_axes` and `mount_*`, which are listed under the tracker.
 
 A *live* parameter can be changed while the node runs, and any other while it is
 [unconfigured](launch.md#lifecycle). A change with any value out of range is
@@ -33,6 +35,12 @@ refused whole, with the reason:
 ros2 param set /acoustic_novelty_node false_events_per_hour 0.5
 ```
 """
+
+
+def own_groups(node: str) -> tuple[type[Settings], ...]:
+    """What the Lidar node shares with the tracker is listed once, under the tracker."""
+    shared = PARAMETERS[TRACKER] if node == LIDAR else ()
+    return tuple(group for group in PARAMETERS[node] if group not in shared)
 
 
 def table(title: str, *groups: type[Settings]) -> str:
@@ -49,7 +57,7 @@ def table(title: str, *groups: type[Settings]) -> str:
 
 def section(node: str) -> str:
     lines = [f"/**/{node}:", "  ros__parameters:"]
-    for name, d in declarations_of(*PARAMETERS[node]).items():
+    for name, d in declarations_of(*own_groups(node)).items():
         lines += [f"    # {d.description} ({d.allowed})", f"    {name}: {json.dumps(d.default)}"]
     return "\n".join(lines) + "\n"
 
@@ -57,12 +65,12 @@ def section(node: str) -> str:
 def files() -> dict[Path, str]:
     tables = [
         table("Launch file and `seq-nodes run`", SystemSettings, LifecycleSettings),
-        *(table(f"`{node}`", *groups) for node, groups in PARAMETERS.items()),
+        *(table(f"`{node}`", *own_groups(node)) for node in PARAMETERS),
         table("Every node, set by the launch file", Wiring),
         table("`seq-nodes train tracker`", TrackerTraining),
         table("`seq-nodes train novelty`", NoveltyTraining),
     ]
-    sections = map(section, (TRACKER, NOVELTY, MICROPHONE))
+    sections = map(section, (LIDAR, TRACKER, NOVELTY, MICROPHONE))
     return {
         ROOT / "docs/parameters.md": "\n".join([f"<!-- {NOTICE} -->", INTRODUCTION, *tables]),
         ROOT / "config/perception.yaml": "\n".join([f"# {NOTICE}\n", *sections]),

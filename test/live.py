@@ -24,6 +24,7 @@ from seq_nodes.sources.point_cloud import read_cloud
 from seq_nodes.streams import NS
 
 TRACKER, NOVELTY = "skeleton_tracker_node", "acoustic_novelty_node"
+LIDAR = "lidar_skeleton_node"
 START_NS = 1_700_000_000 * NS
 PATIENCE_S = 120
 TYPES = Path(sys.prefix, "types")

@@ -67,13 +67,40 @@ def skeleton_cloud(
     confidence: Array | None = None,
 ) -> PointCloud2:
     """`joints` [person, 13, 3] in the tracker's native form."""
-    columns = {axis: joints[..., index].astype("f4") for index, axis in enumerate("xyz")}
+    columns = _xyz_columns(joints)
     if ids is not None:
-        columns["person_id"] = np.where(ids < 0, ids, ids % 2**31).astype("i4")[:, None]
+        columns["person_id"] = _short_ids(ids)[:, None]
     columns["joint_id"] = np.arange(joints.shape[1], dtype="u4")
+    return _columns_cloud(columns, confidence, stamp_ns, frame_id)
+
+
+def positions_cloud(
+    points: Array,
+    stamp_ns: int,
+    frame_id: str = "",
+    ids: Array | None = None,
+    confidence: Array | None = None,
+) -> PointCloud2:
+    """`points` [person, 3] in the native form for people given as one point each."""
+    columns = _xyz_columns(points)
+    columns["detection_id"] = np.full(len(points), -1, "i4") if ids is None else _short_ids(ids)
+    return _columns_cloud(columns, confidence, stamp_ns, frame_id)
+
+
+def _xyz_columns(points: Array) -> dict[str, Array]:
+    return {axis: points[..., index].astype("f4") for index, axis in enumerate("xyz")}
+
+
+def _short_ids(ids: Array) -> Array:
+    return np.where(ids < 0, ids, ids % 2**31).astype("i4")
+
+
+def _columns_cloud(
+    columns: dict[str, Array], confidence: Array | None, stamp_ns: int, frame_id: str
+) -> PointCloud2:
     if confidence is not None:
         columns["confidence"] = confidence.astype("f4")
-    rows = np.empty(joints.shape[:2], [(name, column.dtype) for name, column in columns.items()])
+    rows = np.empty(columns["x"].shape, [(name, each.dtype) for name, each in columns.items()])
     for name, column in columns.items():
         rows[name] = column
     return table_cloud(rows.ravel(), stamp_ns, frame_id)

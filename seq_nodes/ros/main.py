@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from seq_nodes.process import one_line_errors, use_one_thread
 
 NODES = {
+    "lidar_skeleton_node": "seq_nodes.ros.nodes.lidar:LidarSkeletonNode",
     "skeleton_tracker_node": "seq_nodes.ros.nodes.tracker:SkeletonTrackerNode",
     "acoustic_novelty_node": "seq_nodes.ros.nodes.novelty:AcousticNoveltyNode",
     "microphone_node": "seq_nodes.ros.nodes.microphone:MicrophoneNode",

@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from seq_nodes.errors import InputError
+from seq_nodes.lidar import LidarSettings
 from seq_nodes.novelty import DetectorSettings, SiteSettings
 from seq_nodes.settings import Settings, setting
 from seq_nodes.sources.audio.decoder import AudioInput
@@ -96,6 +98,7 @@ class RecorderSettings(Settings):
 
 
 PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
+    LIDAR: (LidarSettings, SkeletonInput),
     TRACKER: (TrackerNodeSettings, TrackerSettings, SkeletonInput),
     NOVELTY: (NoveltyNodeSettings, DetectorSettings, SiteSettings, AudioInput),
     MICROPHONE: (MicrophoneSettings,),
@@ -105,6 +108,7 @@ PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
 """The settings that are particular to each executable."""
 
 MANAGED = (TRACKER, NOVELTY, LIDAR)
+MAX_SENSORS = 16
 SITE_MODEL = "site_model.npz"
 
 
@@ -123,6 +127,14 @@ def node_folder(full_name: str) -> Path:
 def listed(text: str) -> list[str]:
     """The items of a setting that is separated by commas."""
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def sensor_topics(text: str) -> list[str]:
+    """The same for topics, each of them once."""
+    topics = list(dict.fromkeys(listed(text)))
+    if len(topics) > MAX_SENSORS:
+        raise InputError(f"{len(topics)} topics are over the limit of {MAX_SENSORS}")
+    return topics
 
 
 def played_paths(play: str) -> list[Path]:

@@ -8,7 +8,7 @@ import pytest
 from seq_nodes.errors import InputError
 from seq_nodes.ros.bringup.loopback import private_graph
 from seq_nodes.ros.bringup.system import plan
-from seq_nodes.ros.node_settings import NOVELTY, RECORDER, TRACKER
+from seq_nodes.ros.node_settings import LIDAR, NOVELTY, RECORDER, TRACKER
 from seq_nodes.simulation.walkers import walking_scene
 
 
@@ -104,3 +104,27 @@ def test_rviz_gets_a_frame_that_will_exist():
 def test_a_private_graph_needs_no_router(monkeypatch):
     monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")
     assert private_graph()["RMW_IMPLEMENTATION"] == "rmw_fastrtps_cpp"
+
+
+def test_each_lidar_gets_a_node_that_feeds_the_tracker(params_file):
+    file = params_file(**{TRACKER: "fixed_frame: odom, mount_xyz_m: [0, 0, 1]"})
+    one = started(lidar_topic="/points", params_file=file, max_range_m=9.0)
+    assert (one[LIDAR].remappings["points"], one[LIDAR].remappings["skeletons"]) == (
+        "/points",
+        one[TRACKER].parameters["skeleton_topic"],
+    )
+    expected = {"fixed_frame": "odom", "mount_xyz_m": [0, 0, 1], "max_range_m": 9}
+    assert one[LIDAR].parameters == expected
+    assert "mount_xyz_m" not in one[TRACKER].parameters  # or it would apply twice
+
+    three = started(lidar_topic="/a, /b", skeleton_topic="/camera")
+    assert three[f"{LIDAR}_2"].remappings["points"] == "/b"
+    tracked = three[TRACKER].parameters["skeleton_topic"]
+    assert tracked == f"/camera,{LIDAR}/skeletons,{LIDAR}_2/skeletons"
+    with pytest.raises(InputError, match="describes one sensor"):
+        started(lidar_topic="/a,/b", params_file=file)
+
+
+def test_the_demo_starts_from_scans_unless_skeletons_are_asked_for():
+    assert LIDAR in started(demo=True)
+    assert LIDAR not in started(demo=True, skeleton_topic="bodies")

@@ -1,5 +1,6 @@
 """Everything applies at the time it was measured, however late or fast it is handled."""
 
+import itertools
 import signal
 import time
 
@@ -169,6 +170,25 @@ def test_the_upright_frame_and_the_view_frame_get_their_transforms(graph):
     np.testing.assert_allclose(
         Rotation.from_quat([q.x, q.y, q.z, q.w]).apply(BODY[0]), optical[0], atol=1e-5
     )
+
+
+@needs_types
+@pytest.mark.usefixtures("types")
+def test_a_sensor_that_moves_without_a_fixed_frame_is_pointed_out(graph):
+    from tf2_msgs.msg import TFMessage
+
+    tf = graph.node.create_publisher(TFMessage, "tf", 100)
+    graph.start(TRACKER, *OWN_TF)
+    skeletons = graph.publisher("skeletons")
+    steps = itertools.count()
+
+    def drive():
+        step = next(steps)
+        tf.publish(link("odom", "camera", START_NS + step * NS // 10, step / 10))
+        skeletons.publish(skeleton_cloud(BODY, START_NS + step * NS // 10, "camera"))
+
+    graph.node.create_timer(0.1, drive)
+    assert graph.health(TRACKER, lambda h: "set fixed_frame to odom" in h["message"])["level"] == 1
 
 
 def test_two_clocks_on_one_topic_are_an_error(graph):

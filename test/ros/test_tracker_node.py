@@ -236,7 +236,15 @@ def test_markers_show_each_person_and_leave_nothing_stale(graph):
     graph.until(lambda: len(tracks) == 60)
     boxes = rows(tracks[-1:])
     assert {m.text for m in shown.values()} - {""} == set(map(str, boxes["id"]))
-    assert {ns for ns, _ in shown} == {"boxes", "velocities", "trails", "skeletons", "ids"}
+    assert {ns for ns, _ in shown} == {
+        "boxes",
+        "velocities",
+        "trails",
+        "paths",
+        "spreads",
+        "skeletons",
+        "ids",
+    }
     corners = np.array([[p.x, p.y] for p in shown["boxes", 0].points]).reshape(3, 8, 2)
     np.testing.assert_allclose(corners.mean(axis=1)[:, 0], boxes["x"], atol=1e-5)
     np.testing.assert_allclose(np.ptp(corners, axis=1)[:, 1], boxes["size_y"], atol=1e-5)

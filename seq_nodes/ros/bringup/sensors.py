@@ -11,12 +11,11 @@ from seq_nodes.ros.node_settings import (
     TRACKER,
     PlayerSettings,
     Wiring,
-    listed,
     played_paths,
+    sensor_topics,
 )
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
-MAX_SENSORS = 16
 PLACEMENT = ("length_unit", "sensor_axes", "mount_xyz_m", "mount_rpy_deg", "mount_frame")
 """The settings that describe one sensor."""
 
@@ -46,8 +45,8 @@ def choose_sensors(arguments: Arguments, player: PlayerSettings) -> Sensors:
         raise InputError("the microphone and the played audio would mix; leave one out")
 
     tracker = arguments.of(TRACKER)
-    cameras = _topics(tracker.get("skeleton_topic", ""))
-    scans = _topics(arguments.system.lidar_topic)
+    cameras = sensor_topics(tracker.get("skeleton_topic", ""))
+    scans = sensor_topics(arguments.system.lidar_topic)
     if "scans" in played and not scans:
         scans = [Wiring.lidar_topic]
     if not cameras and (not scans or "skeletons" in played):
@@ -65,13 +64,6 @@ def choose_sensors(arguments: Arguments, player: PlayerSettings) -> Sensors:
     return Sensors(played, microphone, lidars, cameras + [lidar.skeletons for lidar in lidars])
 
 
-def _topics(text: str) -> list[str]:
-    topics = list(dict.fromkeys(listed(text)))
-    if len(topics) > MAX_SENSORS:
-        raise InputError(f"{len(topics)} topics are over the limit of {MAX_SENSORS}")
-    return topics
-
-
 def _played_kinds(arguments: Arguments, player: PlayerSettings) -> set[str]:
     """What the recordings hold and a node will use."""
     if player.demo and player.play:
@@ -79,10 +71,10 @@ def _played_kinds(arguments: Arguments, player: PlayerSettings) -> set[str]:
     if not (player.demo or player.play):
         return set()
     kinds = {kind for path in played_paths(player.play) for kind in kinds_in(path)}
-    if player.demo:
-        kinds = {"skeletons", "audio"}
     wants_scans = bool(arguments.system.lidar_topic)
     wants_skeletons = "skeleton_topic" in arguments.given
+    if player.demo:
+        kinds = {"skeletons" if wants_skeletons and not wants_scans else "scans", "audio"}
     if wants_scans and "scans" not in kinds:
         raise InputError("the recording holds no raw scans; leave lidar_topic out")
     if wants_scans and not wants_skeletons:

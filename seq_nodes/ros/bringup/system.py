@@ -88,7 +88,10 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
     if sensors.microphone:
         start(MICROPHONE)
     for lidar in sensors.lidars:
-        start(LIDAR, lidar.name, points=lidar.scans, skeletons=lidar.skeletons)
+        own = start(LIDAR, lidar.name, points=lidar.scans, skeletons=lidar.skeletons)
+        for name, value in arguments.of(TRACKER).items():  # a file may describe the sensor there
+            if name in SkeletonInput.declarations():
+                own.setdefault(name, value)
     tracker = start(TRACKER) if settings.tracker else {}
     novelty = start(NOVELTY) if settings.novelty else {}
     if recording:

@@ -1,4 +1,4 @@
-"""What RViz shows of the people: floor boxes, ids, velocity arrows, trails and skeletons."""
+"""What RViz shows of the people: floor boxes, ids, velocity arrows, trails, paths and skeletons."""
 
 import colorsys
 from collections import deque
@@ -13,6 +13,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from seq_nodes.ros.messages.markers import line_list, marker, opaque
 from seq_nodes.sources.point_cloud import stamp_of
 from seq_nodes.streams import NS, Array
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90
 
 _GOLDEN_RATIO = 0.618  # such steps round the hue circle keep neighbouring ids apart
 _PALETTE = [opaque(*colorsys.hsv_to_rgb(n * _GOLDEN_RATIO % 1, 0.7, 1)) for n in range(89)]
@@ -22,6 +23,9 @@ _LIMBS = [(1, 3), (3, 5), (2, 4), (4, 6), (7, 9), (9, 11), (8, 10), (10, 12)]
 _BONES = np.array(_HEAD_AND_TRUNK + _LIMBS)
 _SQUARE = np.array([(1, 1), (1, -1), (1, -1), (-1, -1), (-1, -1), (-1, 1), (-1, 1), (1, 1)]) / 2
 _ARROW = np.array([(0, 0), (1, 0), (1, 0), (0.8, 0.1), (1, 0), (0.8, -0.1)])
+_ANGLES = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_SPREAD_STEP = AHEAD_S.tolist().index(2.0)
 _LABEL_ABOVE_M = 0.25
 _TRAIL_STEP_NS = NS // 4
 _TRAIL_BREAK_NS = 2 * NS
@@ -35,7 +39,13 @@ class TrackMarkers:
         self._history: deque[tuple[int, dict[int, list[float]]]] = deque()
 
     def draw(
-        self, header: Header, tracks: Array, heights: Array, joints: Array, trail_s: float
+        self,
+        header: Header,
+        tracks: Array,
+        heights: Array,
+        joints: Array,
+        paths: Array,
+        trail_s: float,
     ) -> MarkerArray:
         """`joints` [person, 13, 3] are the skeletons as measured."""
         ids = tracks["id"].tolist()
@@ -49,10 +59,14 @@ class TrackMarkers:
         owners, trails = self._trails(places, stamp_of(header), trail_s)
         bones = joints[:, _BONES].reshape(-1, 2, 3)
         bones = bones[np.isfinite(bones).all(axis=(1, 2))]
+        paths = paths.reshape(-1, len(AHEAD_S))
+        path_colours = _colours(paths["id"][:, 0].tolist())
         lines = [
             line_list(header, "boxes", 0.04, _on_floor(feet, boxes), colours),
             line_list(header, "velocities", 0.03, _on_floor(feet, arrows), colours),
             line_list(header, "trails", 0.02, trails, _colours(owners)),
+            line_list(header, "paths", 0.02, _segments(_columns(paths, *"xyz")), path_colours),
+            line_list(header, "spreads", 0.01, _ellipses(paths[:, _SPREAD_STEP]), path_colours),
             line_list(header, "skeletons", 0.02, bones, [_BONE_COLOUR] * len(bones)),
         ]
         return MarkerArray(markers=lines + self._labels(header, places, heights.tolist()))
@@ -102,7 +116,21 @@ def _colours(ids: Iterable[int]) -> list[ColorRGBA]:
 
 
 def _columns(rows: Array, *names: str) -> Array:
-    return np.stack([rows[name] for name in names], axis=1)
+    return np.stack([rows[name] for name in names], axis=-1)
+
+
+def _segments(lines: Array) -> Array:
+    """[line, vertex, 3] with each inner vertex twice, as a line list needs."""
+    return lines.repeat(2, axis=1)[:, 1:-1]
+
+
+def _ellipses(rows: Array) -> Array:
+    """The outline [person, vertex, 3] of where each person will be, nine times in ten."""
+    covariances = _columns(rows, "cov_xx", "cov_xy", "cov_xy", "cov_yy").reshape(-1, 2, 2)
+    variances, axes = np.linalg.eigh(covariances)
+    radii = np.sqrt(ELLIPSE_90 * np.maximum(variances, 0))
+    offsets = (_CIRCLE * radii[:, None]) @ axes.transpose(0, 2, 1)
+    return _segments(_on_floor(_columns(rows, *"xyz"), offsets))
 
 
 def _on_floor(feet: Array, offsets: Array) -> Array:

@@ -92,7 +92,7 @@ class AcousticNoveltyNode(ManagedNode):
         self._state = str(health["state"])
         deaf = self._state in _LEARNING and "threshold" not in health
         own = {"warning": f"{self._state}: no events until the site is learnt" if deaf else ""}
-        return merged(self._audio.report(), health, own)
+        return merged(self._audio.report(), {"warning": self._decoder.warning}, health, own)
 
     @property
     def _always_replaying(self) -> bool:

@@ -115,6 +115,7 @@ class PlayerNode(BaseNode):
     def _play(self, cues: Iterator[Cue], start_ns: int) -> Iterator[int]:
         """Time that the nodes cost is not made up for by a long burst afterwards."""
         rate = self.settings[PlayerSettings].rate
+        scan_topics = listed(self.settings[Wiring].lidar_topic)
         began_ns = rested_ns = time.monotonic_ns()
         for cue in cues:
             while self._pacer.blocked:
@@ -129,6 +130,8 @@ class PlayerNode(BaseNode):
             self._outlets[cue.topic].publish(data)
             self._pacer.count(len(data))
             self._sent += 1
+            if cue.topic in scan_topics:  # or other sensors would overtake its skeletons
+                yield from self._let_nodes_catch_up()
 
     def _let_nodes_catch_up(self) -> Iterator[int]:
         self._pacer.mark()

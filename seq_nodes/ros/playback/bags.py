@@ -49,6 +49,8 @@ def _one_bag(path: Path, player: PlayerWiring, wiring: Wiring) -> Playlist:
 def _sensor_topics(bag: Bag, player: PlayerWiring, wiring: Wiring) -> dict[str, str]:
     """For each chosen topic of the bag, the one to publish it on."""
     kinds = kinds_in(bag) & set(listed(player.play_kinds))
+    if "skeletons" in kinds and not player.bag_lidar_topic:
+        kinds.discard("scans")
     names: dict[str, str] = {}
     for kind, wanted, outlets in (
         ("skeletons", player.bag_skeleton_topic, wiring.skeleton_topic),

@@ -1,4 +1,7 @@
-"""The demo scene: simulated walkers and a synthesized room, with the truth about both."""
+"""The demo scene: simulated walkers and a synthesized room, with the truth about both.
+
+The walkers come as Lidar scans, unless skeletons are asked for.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,14 +11,15 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import PointCloud2
 
-from seq_nodes.ros.clouds import header_at, skeleton_cloud, table_cloud
+from seq_nodes.ros.clouds import header_at, points_cloud, skeleton_cloud, table_cloud
 from seq_nodes.ros.node_settings import PlayerWiring, Wiring, listed
 from seq_nodes.ros.playback.files import audio_cues
 from seq_nodes.ros.playback.playlist import Cue, Part, Playlist, together
 from seq_nodes.ros.support.health import status
+from seq_nodes.simulation.lidar import scan_scene
 from seq_nodes.simulation.sounds import RATE_HZ, sound_scene
 from seq_nodes.simulation.walkers import walking_scene
-from seq_nodes.streams import NS
+from seq_nodes.streams import NS, Array
 
 _SECONDS = 40
 _PEOPLE = 5
@@ -32,6 +36,10 @@ def demo_playlist(player: PlayerWiring, wiring: Wiring) -> Playlist:
         topic = listed(wiring.skeleton_topic)[0]
         topics |= {topic: PointCloud2, "truth/people": PointCloud2}
         parts.append(partial(_walkers, topic))
+    elif "scans" in kinds:
+        topic = listed(wiring.lidar_topic)[0]
+        topics |= {topic: PointCloud2, "truth/people": PointCloud2}
+        parts.append(partial(_scans, topic))
     if "audio" in kinds:
         samples, labels = sound_scene(_SECONDS, _SOUNDS, _SEED)
         topics |= {"audio": PointCloud2, "truth/sounds": DiagnosticArray}
@@ -44,9 +52,21 @@ def _walkers(topic: str, start_ns: int) -> Iterator[Cue]:
     times_s, frames, truth = walking_scene(_SECONDS, _PEOPLE, seed=_SEED)
     for time_s, joints, rows in zip(times_s, frames, np.split(truth, len(frames)), strict=True):
         stamp_ns = start_ns + round(time_s * NS)
-        places = np.array(list(map(tuple, rows[:, 1:])), _TRUTH)
-        yield Cue(stamp_ns, "truth/people", table_cloud(places, stamp_ns, "map"))
+        yield _true_places(rows, stamp_ns, "map")
         yield Cue(stamp_ns, topic, skeleton_cloud(joints, stamp_ns))
+
+
+def _scans(topic: str, start_ns: int) -> Iterator[Cue]:
+    for scan, rows in scan_scene(_SECONDS, _PEOPLE, seed=_SEED):
+        stamp_ns = start_ns + scan.stamp_ns
+        yield _true_places(rows, stamp_ns, scan.frame_id)
+        yield Cue(stamp_ns, topic, points_cloud(scan.points, stamp_ns, scan.frame_id))
+
+
+def _true_places(rows: Array, stamp_ns: int, frame_id: str) -> Cue:
+    """`rows` are t, id, x and y."""
+    places = np.array(list(map(tuple, rows[:, 1:])), _TRUTH)
+    return Cue(stamp_ns, "truth/people", table_cloud(places, stamp_ns, frame_id))
 
 
 def _true_sounds(labels: Sequence[tuple[float, float, str]], start_ns: int) -> Iterator[Cue]:

@@ -8,7 +8,7 @@ from sensor_msgs.msg import PointCloud2
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.inputs import file_samples, file_sightings, kinds_in
-from seq_nodes.ros.clouds import audio_cloud, skeleton_cloud
+from seq_nodes.ros.clouds import audio_cloud, positions_cloud, skeleton_cloud
 from seq_nodes.ros.node_settings import PlayerWiring, Wiring, listed
 from seq_nodes.ros.playback.playlist import Cue, Part, Playlist, in_turn, together
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
@@ -44,7 +44,11 @@ def _people_cues(
         if shift_ns is None:
             shift_ns = start_ns - seen.stamp_ns
         stamp_ns = seen.stamp_ns + shift_ns
-        cloud = skeleton_cloud(seen.joints, stamp_ns, seen.frame_id, seen.ids, seen.confidence)
+        if seen.is_positions:
+            rated = None if seen.confidence is None else seen.confidence[:, 0]
+            cloud = positions_cloud(seen.joints[:, 0], stamp_ns, seen.frame_id, seen.ids, rated)
+        else:
+            cloud = skeleton_cloud(seen.joints, stamp_ns, seen.frame_id, seen.ids, seen.confidence)
         yield Cue(stamp_ns, topic, cloud)
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from seq_nodes.ros.support.inputs import Input
 from seq_nodes.ros.support.node import FOLLOW_S, BaseNode
 from seq_nodes.ros.support.spinning import run
-from seq_nodes.ros.support.transforms import TF_TYPE
 from seq_nodes.sources.audio.decoder import AUDIO_INFO_TYPE, AUDIO_TYPES
+from seq_nodes.sources.scans import SCAN_TYPES
 from seq_nodes.sources.skeletons.decoder import SKELETON_TYPES
+from seq_nodes.sources.transforms import TF_TYPE
 
-_TYPES = (*SKELETON_TYPES, *AUDIO_TYPES, AUDIO_INFO_TYPE, TF_TYPE)
+_TYPES = (*SKELETON_TYPES, *SCAN_TYPES, *AUDIO_TYPES, AUDIO_INFO_TYPE, TF_TYPE)
 _SMALL_TOPIC_BYTES = 8 * 2**20
 _LARGE_TOPIC_BYTES = 256 * 2**20
 _LARGE_TOPIC_MESSAGES = 40

@@ -11,9 +11,7 @@ from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from seq_nodes.ros.messages.definitions import installed_class
 from seq_nodes.ros.node_settings import Wiring
 from seq_nodes.ros.support.node import FOLLOW_S, LATCHED, BaseNode
-from seq_nodes.sources.transforms import WAIT_NS
-
-TF_TYPE = "tf2_msgs/msg/TFMessage"
+from seq_nodes.sources.transforms import TF_TYPE, WAIT_NS
 
 
 class _Held(NamedTuple):
@@ -74,7 +72,7 @@ class TransformGate:
     def _must_wait(self, held: _Held) -> bool:
         in_time = 0 < held.deadline_ns - self._now_ns() <= WAIT_NS  # a bag's time may go back
         try:
-            return in_time and self._decoder.awaits_tf(held.message)
+            return in_time and self._decoder.awaits_tf(held.message, held.arrival_ns)
         except Exception:  # decoding it will give the reason, and count it
             return False
 

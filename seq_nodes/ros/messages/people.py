@@ -1,0 +1,52 @@
+"""Tracks in the types of other packages, each of which may not be installed."""
+
+from typing import Any
+
+from geometry_msgs.msg import Point
+from std_msgs.msg import Header
+
+from seq_nodes.streams import Array
+
+DETECTIONS_TYPE = "vision_msgs/msg/Detection3DArray"
+PEOPLE_TYPE = "people_msgs/msg/People"
+
+
+def detections(header: Header, tracks: Array, heights: Array) -> Any:
+    """The ground boxes, raised to body height."""
+    from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
+
+    found = []
+    for track, height in zip(_plain(tracks), heights.tolist(), strict=True):
+        detection = Detection3D(header=header, id=str(track["id"]))
+        box = detection.bbox
+        box.center.position = Point(x=track["x"], y=track["y"], z=track["z"] + height / 2)
+        box.size.x = track["size_x"]
+        box.size.y = track["size_y"]
+        box.size.z = height
+        result = ObjectHypothesisWithPose()
+        result.hypothesis.class_id = "person"
+        result.hypothesis.score = track["confidence"]
+        result.pose.pose = box.center
+        detection.results = [result]
+        found.append(detection)
+    return Detection3DArray(header=header, detections=found)
+
+
+def people(header: Header, tracks: Array) -> Any:
+    from people_msgs.msg import People, Person
+
+    found = [
+        Person(
+            name=str(track["id"]),
+            position=Point(x=track["x"], y=track["y"], z=track["z"]),
+            velocity=Point(x=track["vx"], y=track["vy"]),
+            reliability=track["confidence"],
+        )
+        for track in _plain(tracks)
+    ]
+    return People(header=header, people=found)
+
+
+def _plain(tracks: Array) -> list[dict[str, Any]]:
+    """Messages take Python's numbers, not NumPy's."""
+    return [dict(zip(tracks.dtype.names or (), row, strict=True)) for row in tracks.tolist()]

@@ -10,19 +10,26 @@ from typing import IO, Any
 from seq_nodes.errors import InputError
 
 
+def is_stream(path: Path) -> bool:
+    """Tell whether `path` is a pipe, a device or standard output, which cannot be replaced."""
+    if path.parent in (Path("/dev"), Path("/dev/fd")):
+        return path.exists() and not path.is_dir()
+    return path.exists() and not (path.is_file() or path.is_dir())
+
+
 @contextmanager
 def atomic_write(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a stand-in that replaces `path` once the block has succeeded. Text is UTF-8."""
     text: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
-    if path.exists() and not path.is_file():  # a pipe or device has nothing to keep
-        with open(path, mode, **text) as file:
+    if is_stream(path):
+        with open(path, mode.replace("w", "a"), **text) as file:
             yield file
         return
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.part")
     try:
         with open(draft, mode, **text) as file:
             if target.exists():

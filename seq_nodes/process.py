@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from seq_nodes.errors import InputError
+from seq_nodes.user_text import printable
 
 _REMEDIES = {
     "rclpy": "source your ROS 2 installation, or install the `ros` extra of seq_nodes",
@@ -15,8 +16,10 @@ _REMEDIES = {
 
 
 def use_one_thread() -> None:
-    """Call before NumPy is imported. On matrices this small, more threads only burn CPU, and on
-    a busy robot they wait for each other and make training many times slower.
+    """Limit the numerical libraries to one thread. Call this before NumPy is imported.
+
+    On matrices this small, more threads only burn CPU. On a busy robot they wait for each other,
+    and make training many times slower.
     """
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
@@ -28,10 +31,10 @@ def one_line_errors(program: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        sys.exit(f"{program}: {' '.join(str(error).splitlines())}")
+        sys.exit(printable(f"{program}: {' '.join(str(error).splitlines())}"))
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        sys.exit(f"{program}: {where}{error.strerror or error}")
+        sys.exit(printable(f"{program}: {where}{error.strerror or error}"))
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         remedy = _REMEDIES.get(package, "install it for that interpreter")
@@ -40,7 +43,7 @@ def one_line_errors(program: str) -> Iterator[None]:
 
 @contextmanager
 def one_torch_thread() -> Iterator[None]:
-    """The same as `use_one_thread`, for a library caller's training alone."""
+    """Limit torch to one thread within the block, and leave the caller's setting as it was."""
     import torch
 
     before = torch.get_num_threads()

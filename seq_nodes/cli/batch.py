@@ -1,72 +1,92 @@
 """Turning recordings into tables, several at once on several cores."""
 
-import argparse
 import csv
-import os
-import signal
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from seq_nodes.recordings.files.tables import table_writer, text_cell
+from seq_nodes.cli.tables import RECORDING, Row, Table, table_writer
+from seq_nodes.cli.terminal import terminal_feedback
+from seq_nodes.evaluation.feedback import Feedback
+from seq_nodes.parallel import parallel_map, worker_count
+from seq_nodes.user_text import text_cell
 
-Rows = Sequence[Sequence[object]]
-Job = Callable[[Path], Iterator[Sequence[Rows]]]
-"""For one recording, again and again, the next rows of each table."""
-Tables = Mapping[Path, Sequence[str]]
-"""Each table's path and columns."""
-
-
-def add_jobs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--jobs", type=int, default=0, help="recordings to work on at once (default: one a core)"
-    )
+Job = Callable[[Path, Feedback], Iterator[Mapping[Table, Sequence[Row]]]]
+"""Yields for one recording, again and again, the next rows of each table."""
 
 
-def write_tables(job: Job, recordings: Sequence[Path], tables: Tables, jobs: int) -> int:
-    """The number of rows in the first table. Several recordings add a column `recording`."""
-    if len(recordings) == 1:
-        return _write(job, (recordings[0], tables))
-    import multiprocessing
+def write_tables(
+    job: Job, recordings: Sequence[Path], paths: Mapping[Table, Path], jobs: int
+) -> None:
+    """Write each table to its path, and say how many rows it got."""
+    with terminal_feedback() as feedback:
+        if len(recordings) == 1:
+            counts = _write_one(job, recordings[0], paths, feedback)
+        else:
+            counts = _write_many(job, recordings, paths, jobs, feedback)
+    for table, path in paths.items():
+        print(f"{path}: {counts[table]} {table.name}", file=sys.stderr)
 
+
+def _write_one(
+    job: Job, recording: Path, paths: Mapping[Table, Path], feedback: Feedback
+) -> dict[Table, int]:
+    counts = dict.fromkeys(paths, 0)
+    with ExitStack() as stack:
+        writers = {t: stack.enter_context(table_writer(paths[t], t.columns)) for t in paths}
+        for next_rows in job(recording, feedback):
+            for table, rows in next_rows.items():
+                writers[table](rows)
+                counts[table] += len(rows)
+    return counts
+
+
+def _write_many(
+    job: Job, recordings: Sequence[Path], paths: Mapping[Table, Path], jobs: int, feedback: Feedback
+) -> dict[Table, int]:
+    """Have workers write each recording's rows to scratch files, and join those in order."""
+    totals = dict.fromkeys(paths, 0)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seq_nodes_")))
-        writers = [
-            stack.enter_context(table_writer(path, [*columns, "recording"]))
-            for path, columns in tables.items()
-        ]
+        writers = {
+            table: stack.enter_context(table_writer(path, [*table.columns, RECORDING]))
+            for table, path in paths.items()
+        }
         tasks = [
-            (recording, {scratch / f"{n}_{k}": names for k, names in enumerate(tables.values())})
-            for n, recording in enumerate(recordings)
+            (recording, {table: scratch / f"{number}_{table.name}" for table in paths})
+            for number, recording in enumerate(recordings)
         ]
-        processes = min(jobs if jobs > 0 else len(os.sched_getaffinity(0)), len(tasks))
-        pool = stack.enter_context(multiprocessing.Pool(processes, _leave_signals_to_parent))
-        total = 0
-        counts = pool.imap(partial(_write, job), tasks)
-        for (recording, parts), count in zip(tasks, counts, strict=True):
-            total, name = total + count, text_cell(str(recording))
-            for write, part in zip(writers, parts, strict=True):
-                with open(part, newline="") as file:
-                    next(file)
-                    write([*row, name] for row in csv.reader(file))
-                part.unlink()
-    return total
+        workers = min(worker_count(jobs), len(tasks))
+        results = parallel_map(partial(_write_parts, job), tasks, workers)
+        stack.enter_context(closing(results))
+        for done, (recording, parts) in enumerate(tasks, 1):
+            counts, warnings = next(results)
+            for warning in warnings:
+                feedback.warn(warning)
+            for table, part in parts.items():
+                writers[table](_take_rows(part, text_cell(recording)))
+                totals[table] += counts[table]
+            feedback.progress(done / len(tasks), f"{done} of {len(tasks)} recordings")
+    return totals
 
 
-def _write(job: Job, task: tuple[Path, Tables]) -> int:
-    recording, tables = task
-    count = 0
-    with ExitStack() as stack:
-        writers = [stack.enter_context(table_writer(*table)) for table in tables.items()]
-        for rows in job(recording):
-            count += len(rows[0])
-            for write, some in zip(writers, rows, strict=True):
-                write(some)
-    return count
+def _write_parts(
+    job: Job, task: tuple[Path, Mapping[Table, Path]]
+) -> tuple[dict[Table, int], list[str]]:
+    """Write one recording's tables in a worker, and return the counts and the warnings."""
+    recording, parts = task
+    warnings: list[str] = []
+    counts = _write_one(job, recording, parts, Feedback(warnings.append))
+    return counts, warnings
 
 
-def _leave_signals_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+def _take_rows(part: Path, recording: str) -> Iterator[Row]:
+    """Yield the rows of a scratch file with the recording's name, and then delete the file."""
+    with open(part, encoding="utf-8", newline="") as file:
+        next(file)
+        for row in csv.reader(file):
+            yield [*row, recording]
+    part.unlink()

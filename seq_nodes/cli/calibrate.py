@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
-from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.inputs import add_inputs, recordings_with
+from seq_nodes.cli.outputs import check_outputs, model_file, save_model
+from seq_nodes.cli.terminal import terminal_feedback
 from seq_nodes.novelty import NoveltyModel, calibrate
 from seq_nodes.recordings.inputs import read_sounds
 from seq_nodes.sources.audio.decoder import AudioInput
@@ -12,15 +14,19 @@ from seq_nodes.sources.audio.decoder import AudioInput
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a novelty model")
-    add_inputs(parser, "audio")
+    add_inputs(parser, "bags, audio files")
     parser.add_argument("--out", type=Path, help="the file to write (default: MODEL itself)")
     add_settings(parser, AudioInput)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source, out = AudioInput.pick(vars(arguments)), arguments.out or arguments.model
-    model, paths = NoveltyModel.load(arguments.model), recordings_with("audio", arguments.inputs)
-    check_outputs([out], paths)
-    model = calibrate(model, (read_sounds(path, source, arguments.topic) for path in paths))
-    model.save(out)
+    source = AudioInput.pick(vars(arguments))
+    model = NoveltyModel.load(arguments.model)
+    paths = recordings_with(["audio"], arguments.inputs)
+    out = arguments.out or arguments.model
+    check_outputs([(out, model_file("novelty"))], paths)
+    with terminal_feedback() as feedback:
+        recordings = (read_sounds(path, source, arguments.topic, feedback.warn) for path in paths)
+        model = calibrate(model, recordings)
+    save_model(model.save, out)
     print(f"{out}: {model.summary()}")

@@ -7,16 +7,21 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from seq_nodes.cli.flags import add_settings, typed
-from seq_nodes.cli.main import main
+from seq_nodes.cli.evaluate import write_report
+from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.inputs import recordings_with
+from seq_nodes.cli.train import train_site
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.inputs import kinds_in
+from seq_nodes.evaluation.settings import Request, Scoring
+from seq_nodes.evaluation.tracking.people_input import PeopleInput
+from seq_nodes.novelty import NoveltyTraining
+from seq_nodes.recordings.inputs import kinds_in, recordings_in
 from seq_nodes.ros.bringup.loopback import private_graph
 from seq_nodes.ros.bringup.supervisor import supervise
-from seq_nodes.ros.bringup.system import NOVELTY, TRACKER, plan
-from seq_nodes.ros.node_settings import PARAMETERS
+from seq_nodes.ros.bringup.system import System, plan
+from seq_nodes.ros.node_settings import LIDAR, NOVELTY, PARAMETERS, TRACKER
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
+from seq_nodes.sources.settings import SkeletonInput
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,59 +36,69 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--normal", type=Path, help="normal sound of your site, to train a novelty model on first"
     )
-    parser.add_argument("--labels", type=Path, help="labels of your recording, as for evaluate")
+    parser.add_argument(
+        "--labels", nargs="+", default=[], type=Path, help="of your recording, as for evaluate"
+    )
     parser.add_argument("--rate", type=float, default=1.0, help="playback speed (default 1)")
     parser.add_argument(
         "--record-audio", action="store_true", help="keep your raw audio in the bag and the report"
     )
-    for name in ("skeleton", "audio"):
+    for name in ("lidar", "skeleton", "audio"):
         parser.add_argument(f"--{name}-topic", default=argparse.SUPPRESS, help="in your bag")
-    add_settings(parser, *PARAMETERS[TRACKER], *PARAMETERS[NOVELTY])
+    add_settings(parser, *PARAMETERS.get(LIDAR, ()), *PARAMETERS[TRACKER], *PARAMETERS[NOVELTY])
 
 
 def run(arguments: argparse.Namespace) -> None:
     folder = arguments.out or Path("demo_output", f"{datetime.now():%Y%m%d_%H%M%S}")
-    bag, report = folder / "bag", folder / "report.html"
-    if bag.exists() or report.exists():
+    if any(os.path.lexists(folder / name) for name in ("bag", "report.html", "report.json")):
         raise InputError(f"{folder} holds an earlier demo; give a new folder with --out")
-    given: dict[str, Any] = vars(arguments) | {"record": str(bag), "loop": False}
+    for path in arguments.labels:
+        path.stat()  # a wrong name must not wait for the end of the playback
+    normal = recordings_with(["audio"], [arguments.normal] if arguments.normal else [])
+    given: dict[str, Any] = vars(arguments) | {"record": str(folder / "bag"), "loop": False}
     if arguments.inputs:
-        given |= _own_recordings(arguments, folder)
+        given |= _own_recordings(arguments.inputs)
     else:
         given |= {"demo": True, "record_audio": True}
+    if normal and given.get("novelty") and not given.get("novelty_model"):
+        model = folder / "novelty_model.npz"
+        train_site(normal, model, NoveltyTraining(), AudioInput.pick(given), topic="")
+        given["novelty_model"] = str(model)
     system = plan(given)
+    _play(system)
+    request = Request(
+        scoring=Scoring(recorded=True, embed_audio=given["record_audio"]),
+        people=_recorded_people(system),
+        audio=AudioInput.pick(given),
+        normal=tuple(normal),
+        originals=tuple(arguments.inputs),
+    )
+    write_report([folder / "bag"], arguments.labels, request, folder / "report.html")
 
+
+def _own_recordings(inputs: list[Path]) -> dict[str, Any]:
+    """Return the launch arguments that play the recordings to the nodes that can use them."""
+    paths = recordings_in(inputs)
+    kinds = {kind for path in paths for kind in kinds_in(path)}
+    if not kinds:
+        raise InputError(f"{paths[0]} holds no scans, skeletons or audio; try `doctor` on it")
+    return {
+        "play": ",".join(map(str, paths)),
+        "tracker": bool(kinds - {"audio"}),
+        "novelty": "audio" in kinds,
+    }
+
+
+def _play(system: System) -> None:
     os.environ.update(private_graph())
     with tempfile.TemporaryDirectory(prefix="seq_nodes_") as home:
         os.environ["ROS_HOME"] = home  # a site model of the user's is neither read nor replaced
         if supervise(system):
             raise KeyboardInterrupt
-    scoring = ["labels", "normal", *SkeletonInput.declarations(), *AudioInput.declarations()]
-    flags = [
-        f"--{name.replace('_', '-')}={text}" for name, text in typed(arguments, scoring).items()
-    ]
-    flags += ["--embed-audio"] * given["record_audio"]
-    main(["evaluate", str(bag), "--recorded", "--report", str(report), *flags])
 
 
-def _own_recordings(arguments: argparse.Namespace, folder: Path) -> dict[str, Any]:
-    """Sound is novel only against a model of its site, so without one the audio is left out."""
-    kinds = {kind for path in arguments.inputs for kind in kinds_in(path)}
-    model = getattr(arguments, "novelty_model", "")
-    if "audio" in kinds and not model:
-        if arguments.normal:
-            model = str(folder / "novelty_model.npz")
-            main(["train", "novelty", str(arguments.normal), "--out", model])
-        elif "skeletons" in kinds:
-            print("The audio is left out: give --normal RECORDING or --novelty-model MODEL for it.")
-        else:
-            raise InputError(
-                "audio is judged against its site's normal sound;"
-                " add --normal RECORDING or --novelty-model MODEL"
-            )
-    return {
-        "play": ",".join(map(str, arguments.inputs)),
-        "tracker": "skeletons" in kinds,
-        "novelty": "audio" in kinds and bool(model),
-        "novelty_model": model,
-    }
+def _recorded_people(system: System) -> PeopleInput:
+    """Return how the baselines read the people: as the tracker node did."""
+    tracker = next((node.parameters for node in system.nodes if node.executable == TRACKER), {})
+    topics = tracker.get("skeleton_topic", "")
+    return PeopleInput(SkeletonInput.pick(tracker), skeleton_topic=topics if "," in topics else "")

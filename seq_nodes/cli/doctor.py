@@ -1,27 +1,26 @@
 """`seq-nodes doctor`: what is on the graph or in a recording, and how to launch for it."""
 
 import argparse
-import itertools
-import shlex
-import tempfile
-from functools import partial
+from contextlib import nullcontext
 from pathlib import Path
 
-from seq_nodes.cli.flags import add_settings, typed
-from seq_nodes.diagnosis.checkup import Findings, check_audio, check_skeletons
+from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.terminal import warn
+from seq_nodes.diagnosis.checkup import Checkup
+from seq_nodes.diagnosis.examine import Examiner, launch_arguments
 from seq_nodes.errors import InputError
+from seq_nodes.lidar import LidarSettings
 from seq_nodes.novelty import NoveltyModel
-from seq_nodes.recordings.bags.reader import Bag, is_bag
-from seq_nodes.recordings.bags.topics import candidate_topics
-from seq_nodes.recordings.bags.writer import BagWriter
-from seq_nodes.recordings.inputs import kinds_in
-from seq_nodes.ros.node_settings import SITE_MODEL, node_folder
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.recordings.bags.reader import Bag, MemoryBag
+from seq_nodes.ros.node_settings import NOVELTY, SITE_MODEL, node_folder
+from seq_nodes.settings import declarations_of
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
-from seq_nodes.streams import NS
+from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.tracker import TrackerModel
+from seq_nodes.user_text import printable, shell_word
 
-_NAMES = {"skeletons": ("tracker", "skeleton_topic"), "audio": ("novelty", "audio_topic")}
+_GROUPS = (SkeletonInput, LidarSettings, AudioInput)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,80 +30,81 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seconds", type=float, default=8.0, help="how long to listen (default 8)")
     parser.add_argument("--tracker-model", type=Path, help="default: the shipped model")
     parser.add_argument("--novelty-model", type=Path, help="default: the one learnt on site")
-    add_settings(parser, SkeletonInput, AudioInput)
+    add_settings(parser, *_GROUPS)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if not 0 < arguments.seconds <= 600:
+        raise InputError("--seconds must be a number above 0, up to 600")
+    examiner = _examiner(arguments)
     if arguments.input:
-        _examine(arguments.input, arguments, {})
-        return
-    from seq_nodes.ros.support.spinning import run as spin
-    from seq_nodes.ros.support.survey import SurveyNode
-
-    notes: dict[str, str] = {}
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:  # no audio reaches a disk
-        with BagWriter(Path(memory, "live")) as bag:
-            spin(partial(SurveyNode, bag, arguments.seconds, notes), lambda: False)
-        _examine(bag.folder, arguments, notes)
-
-
-def _examine(path: Path, arguments: argparse.Namespace, notes: dict[str, str]) -> None:
-    given = vars(arguments)
-    site = node_folder("acoustic_novelty_node") / SITE_MODEL
-    model_path = arguments.novelty_model or (site if site.exists() else None)
-    novelty_model = NoveltyModel.load(model_path) if model_path else None
-    tracker_model = TrackerModel.load(arguments.tracker_model)
-
-    chosen: dict[str, tuple[str, Findings]] = {}
-    for kind, topic, facts in _sources(path):
-        if kind == "audio":
-            found = check_audio(path, topic, AudioInput.pick(given), novelty_model)
-        else:
-            found = check_skeletons(path, topic, SkeletonInput.pick(given), tracker_model)
-        facts |= {"QoS": notes.pop(topic)} if topic in notes else {}
-        print(f"{topic or path}: {kind}")
-        for name, text in [
-            *(facts | found.facts).items(),
-            *(("PROBLEM", p) for p in found.problems),
-        ]:
-            print(f"  {name:<12} {text}")
-        if found.facts and (kind not in chosen or chosen[kind][1].problems):
-            chosen[kind] = topic, found
-    for topic, note in notes.items():
-        if "no messages" in note or "cannot" in note:
-            print(f"{topic}: {note}")
-    if not chosen:
+        checkups = _examine_recording(examiner, arguments.input)
+    else:
+        checkups = _examine_graph(examiner, arguments.seconds)
+    if not any(checkup.usable for checkup in checkups):
         remedy = "check the recording" if arguments.input else "check the driver and ROS_DOMAIN_ID"
-        raise InputError(f"found no usable skeletons or audio; {remedy}")
-    print(f"\nLaunch with:\n  {_launch_line(chosen, arguments)}")
+        raise InputError(f"found no usable skeletons, scans or audio; {remedy}")
+    values = _given_arguments(arguments) | launch_arguments(checkups)
+    words = [f"{name}:={shell_word(value)}" for name, value in values.items() if value]
+    print("\nLaunch with:\n  ros2 launch seq_nodes perception.launch.py", *words)
 
 
-def _sources(path: Path) -> list[tuple[str, str, dict[str, str]]]:
-    """Kind, topic and the plain facts of everything that could feed a node."""
-    if not is_bag(path):
-        return [(kind, "", {}) for kind in sorted(kinds_in(path))]
-    sources = []
-    with Bag(path) as bag:
-        for kind in _NAMES:
-            for topic in candidate_topics(bag, kind):
-                times = [time_ns for _, time_ns, _ in itertools.islice(bag.raw([topic]), 300)]
-                rate_hz = (len(times) - 1) * NS / max(times[-1] - times[0], 1)
-                facts = {"type": bag.topics[topic], "rate": f"{rate_hz:.1f} messages a second"}
-                sources.append((kind, topic, facts))
-        for topic in sorted(bag.topics) if not sources else ():
-            print(f"{topic}: {bag.counts[topic]} x {bag.topics[topic]}, which no node can use")
-    return sources
+def _examiner(arguments: argparse.Namespace) -> Examiner:
+    given = vars(arguments)
+    site_model = node_folder(NOVELTY) / SITE_MODEL
+    novelty_model = arguments.novelty_model or (site_model if site_model.exists() else None)
+    return Examiner(
+        people=SkeletonInput.pick(given),
+        lidar=LidarSettings.pick(given),
+        audio=AudioInput.pick(given),
+        tracker_model=TrackerModel.load(arguments.tracker_model),
+        novelty_model=NoveltyModel.load(novelty_model) if novelty_model else None,
+    )
 
 
-def _launch_line(chosen: dict[str, tuple[str, Findings]], arguments: argparse.Namespace) -> str:
-    settings = [*SkeletonInput.declarations(), *AudioInput.declarations()]
-    words = {"play": str(arguments.input or "")}
-    words |= typed(arguments, ["tracker_model", "novelty_model", *settings])
-    for kind, (node, topic_argument) in _NAMES.items():
-        if kind in chosen:
-            topic, found = chosen[kind]
-            words |= {topic_argument: topic, **found.arguments}
-        else:
-            words[node] = "false"
-    given = [f"{name}:={shlex.quote(text)}" for name, text in words.items() if text]
-    return " ".join(["ros2 launch seq_nodes perception.launch.py", *given])
+def _examine_recording(examiner: Examiner, path: Path) -> list[Checkup]:
+    if path.is_dir() and not is_bag(path):
+        raise InputError(f"{path} is a folder and no bag; name one recording")
+    with Bag(path, warn) if is_bag(path) else nullcontext(path) as recording:
+        checkups = list(examiner.examine(recording))
+    for checkup in checkups:
+        _show(checkup.topic or path, checkup)
+    if isinstance(recording, Bag) and not checkups:
+        for topic, type_name in sorted(recording.topics.items()):
+            count = recording.counts[topic]
+            print(printable(f"{topic}: {count} x {type_name}, which no node can use"))
+    return checkups
+
+
+def _examine_graph(examiner: Examiner, seconds: float) -> list[Checkup]:
+    from seq_nodes.ros.support.survey import survey
+
+    heard = survey(seconds)
+    checkups = list(examiner.examine(MemoryBag("the graph", heard.topics, heard.messages)))
+    for checkup in checkups:
+        checkup.facts["QoS"] = heard.qos[checkup.topic]
+        if (publishers := heard.publishers[checkup.topic]) > 1:
+            checkup.facts["publishers"] = str(publishers)
+        _show(checkup.topic, checkup)
+    for topic, fault in heard.faults.items():
+        print(printable(f"{topic}: {fault}"))
+    for topic, type_name in heard.topics.items():
+        if not heard.messages[topic] and topic not in heard.faults:
+            print(f"{topic}: {type_name}, but no messages; {heard.qos[topic]}")
+    return checkups
+
+
+def _show(name: object, checkup: Checkup) -> None:
+    for line in [f"{name}: {checkup.kind}", *checkup.lines()]:
+        print(printable(line))
+
+
+def _given_arguments(arguments: argparse.Namespace) -> dict[str, str]:
+    """Return what the user gave, as launch arguments."""
+    names = ["tracker_model", "novelty_model", *declarations_of(*_GROUPS)]
+    values = {"play": arguments.input} | {name: getattr(arguments, name, None) for name in names}
+    return {
+        name: ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        for name, value in values.items()
+        if value is not None
+    }

@@ -1,19 +1,29 @@
 """`seq-nodes evaluate`: scores beside the baselines', as a table, JSON and a page."""
 
 import argparse
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from seq_nodes.atomic import atomic_write
-from seq_nodes.cli.files import check_outputs, recordings_with
-from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.flags import add_settings, flag_of
+from seq_nodes.cli.inputs import recordings_with
+from seq_nodes.cli.outputs import FileKind, check_outputs, head_of
+from seq_nodes.cli.people_flags import add_people_flags, people_input
+from seq_nodes.cli.terminal import terminal_feedback
 from seq_nodes.errors import InputError
+from seq_nodes.evaluation.report.section import TITLE
+from seq_nodes.evaluation.report.summary import as_json, as_text
 from seq_nodes.evaluation.settings import Request, Scoring
+from seq_nodes.model_file import model_kind
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
-from seq_nodes.recordings.inputs import recordings_in
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
+from seq_nodes.user_text import printable
+
+_PAGE = FileKind("report", lambda path: f"<title>{TITLE}</title>".encode() in head_of(path))
+_JSON = FileKind("report", lambda path: head_of(path).startswith(b'{\n "seq_nodes": '))
+_MODELS = ("model", "tracker_model", "novelty_model")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,32 +34,41 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", type=Path, help="the JSON file to write (default: beside the page)")
     add("--labels", metavar="FILE", help="CSV files or Audacity label tracks", **many)
     add("--tracker-model", type=Path, metavar="MODEL", help="default: the shipped one")
-    add("--novelty-model", type=Path, metavar="MODEL", help="needed to score audio anew")
+    add("--novelty-model", type=Path, metavar="MODEL", help="default: 30 s of listening")
     add("--model", type=Path, help="either kind of model")
     add("--normal", metavar="INPUT", help="normal sound, to fit the baselines to", **many)
-    add_settings(parser, Scoring, TrackerSettings, SkeletonInput, DetectorSettings, AudioInput)
+    add_settings(parser, Scoring, TrackerSettings, DetectorSettings, AudioInput)
+    add_people_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    request, recordings = _request(arguments), recordings_in(arguments.inputs)
-    page_path = arguments.report
-    json_path = arguments.json or (page_path and _json_beside(page_path))
-    models = [arguments.tracker_model, arguments.novelty_model, arguments.model]
-    check_outputs(
-        [page_path, json_path], [*recordings, *arguments.labels, *request.normal, *models]
-    )
+    request = _request(arguments)
+    write_report(arguments.inputs, arguments.labels, request, arguments.report, arguments.json)
+
+
+def write_report(
+    inputs: Sequence[Path],
+    labels: Sequence[Path],
+    request: Request,
+    page_path: Path | None,
+    json_path: Path | None = None,
+) -> None:
+    """Evaluate, print the tables, and write the page and the JSON file where paths are given."""
+    if page_path and not json_path:
+        json_path = page_path.parent / f"{page_path.stem}.json"
+    check_outputs([(page_path, _PAGE), (json_path, _JSON)], [*inputs, *labels, *request.normal])
 
     # Loading SciPy, pandas and matplotlib takes a second, which a mistake should not wait for.
-    from seq_nodes.evaluation.report.summary import as_json, as_text, printable
-    from seq_nodes.evaluation.session import evaluate
+    from seq_nodes.evaluation.evaluate import evaluate
 
-    report = evaluate(recordings, arguments.labels, request)
+    with terminal_feedback() as feedback:
+        report = evaluate(inputs, labels, request, feedback.progress)
     print(as_text(report), flush=True)
     texts = {json_path: as_json(report)} if json_path else {}
     if page_path:
-        from seq_nodes.evaluation.report.page import page
+        from seq_nodes.evaluation.report.page import as_page
 
-        texts[page_path] = page(report)
+        texts[page_path] = as_page(report)
     with ExitStack() as drafts:
         for path, text in texts.items():
             drafts.enter_context(atomic_write(path)).write(text)
@@ -57,39 +76,29 @@ def run(arguments: argparse.Namespace) -> None:
         print(printable(f"Wrote {path}"))
 
 
-def _json_beside(page: Path) -> Path:
-    """The user did not name this file, so it may replace only an earlier report's."""
-    path = page.parent / f"{page.stem}.json"
-    if path.is_file():
-        with open(path, "rb") as file:
-            if b'"seq_nodes": ' not in file.read(64):
-                raise InputError(f"{path} is no report and would be lost; name another with --json")
-    return path
-
-
 def _request(arguments: argparse.Namespace) -> Request:
     given = vars(arguments)
     scoring = Scoring.pick(given)
-    tracker, novelty = arguments.tracker_model, arguments.novelty_model
-    rerun = {"model", "tracker_model", "novelty_model"}
-    rerun |= TrackerSettings.declarations().keys() | DetectorSettings.declarations().keys()
-    if scoring.recorded and (idle := sorted(n for n in rerun if given.get(n) is not None)):
-        flag = "--" + idle[0].replace("_", "-")
-        raise InputError(f"{flag} has no effect on what was recorded; omit it, or --recorded")
-    tracker_model = TrackerModel.load(tracker) if tracker else None
-    novelty_model = NoveltyModel.load(novelty) if novelty else None
+    if scoring.recorded:
+        for name in (*_MODELS, *TrackerSettings.declarations(), *DetectorSettings.declarations()):
+            if given.get(name) is not None:
+                raise InputError(
+                    f"{flag_of(name)} has no effect on what was recorded; omit it, or --recorded"
+                )
+    models = {"tracker": arguments.tracker_model, "novelty": arguments.novelty_model}
     if arguments.model:
-        try:
-            tracker_model = TrackerModel.load(arguments.model)
-        except InputError:
-            novelty_model = NoveltyModel.load(arguments.model)
+        kind = "tracker" if model_kind(arguments.model) == "tracker" else "novelty"
+        if models[kind]:
+            raise InputError(f"--model and --{kind}-model are both {kind} models; give one")
+        models[kind] = arguments.model
     return Request(
-        scoring,
-        tracker_model,
-        TrackerSettings.pick(given),
-        SkeletonInput.pick(given),
-        novelty_model,
-        DetectorSettings.pick(given),
-        AudioInput.pick(given),
-        tuple(recordings_with("audio", arguments.normal)),
+        scoring=scoring,
+        tracker_model=models["tracker"] and TrackerModel.load(models["tracker"]),
+        tracker=TrackerSettings.pick(given),
+        people=people_input(arguments),
+        novelty_model=models["novelty"] and NoveltyModel.load(models["novelty"]),
+        novelty_model_path=models["novelty"],
+        detector=DetectorSettings.pick(given),
+        audio=AudioInput.pick(given),
+        normal=tuple(recordings_with(["audio"], arguments.normal)),
     )

@@ -1,29 +1,40 @@
 """Settings as command-line flags."""
 
 import argparse
-from collections.abc import Iterable
 from typing import Any
 
-from seq_nodes.settings import Settings
+from seq_nodes.settings import Settings, declarations_of
+
+_MAX_JOBS = 256
 
 
 def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> None:
-    """One flag a setting. Only those given appear in the result: read them with `Group.pick`."""
-    for group in groups:
-        for name, declaration in group.declarations().items():
-            text = declaration.help.replace("%", "%%")
-            options: Any = {"default": argparse.SUPPRESS, "help": text}
-            flag = "--" + name.replace("_", "-")
-            if isinstance(declaration.default, bool):
-                parser.add_argument(flag, action=argparse.BooleanOptionalAction, **options)
-            else:
-                parser.add_argument(flag, type=declaration.parse, metavar="VALUE", **options)
+    """Add one flag for each setting.
+
+    Only the flags that the user gave appear in the result. Read them with `Group.pick`.
+    """
+    for name, declaration in declarations_of(*groups).items():
+        options: dict[str, Any] = {
+            "default": argparse.SUPPRESS,
+            "help": declaration.help.replace("%", "%%"),
+        }
+        if isinstance(declaration.default, bool):
+            parser.add_argument(flag_of(name), action=argparse.BooleanOptionalAction, **options)
+        else:
+            parser.add_argument(flag_of(name), type=declaration.parse, metavar="VALUE", **options)
 
 
-def typed(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, str]:
-    """Those of `names` that the user gave, as text to give again."""
-    given = {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
-    return {
-        name: ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-        for name, value in given.items()
-    }
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def add_jobs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=_job_count, default=0, help="processes to work with (default: one a core)"
+    )
+
+
+def _job_count(text: str) -> int:
+    if not text.isdecimal() or int(text) > _MAX_JOBS:
+        raise argparse.ArgumentTypeError(f"give a whole number up to {_MAX_JOBS}, not {text!r}")
+    return int(text)

@@ -1,6 +1,7 @@
 """Choosing the verb. Only that verb's module is imported."""
 
 import argparse
+import io
 import logging
 import signal
 import sys
@@ -13,6 +14,7 @@ from seq_nodes.process import one_line_errors, use_one_thread
 VERBS = {
     "train": "train a tracker or a novelty model on your recordings",
     "calibrate": "set a novelty model's threshold from more normal audio",
+    "extract": "find the people in a bag of raw Lidar scans and write their skeletons",
     "track": "follow the people in recordings and write their boxes",
     "detect": "find the novel sounds in recordings and write them",
     "evaluate": "score the models on a recording and write a report",
@@ -31,6 +33,8 @@ def main(words: list[str] | None = None) -> None:
     words = sys.argv[1:] if words is None else words
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
     logging.basicConfig(format="seq-nodes: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
     use_one_thread()
     parser = Parser(prog="seq-nodes", description="People tracking and acoustic novelty detection.")
     parser.add_argument("--version", action="version", version=__version__)

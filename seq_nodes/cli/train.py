@@ -1,70 +1,76 @@
 """`seq-nodes train`: a tracker or novelty model from unlabelled recordings."""
 
 import argparse
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from tqdm import tqdm
-
-from seq_nodes.cli.files import add_inputs, check_outputs, recordings_with
 from seq_nodes.cli.flags import add_settings
+from seq_nodes.cli.inputs import add_inputs, recordings_with
+from seq_nodes.cli.outputs import check_outputs, model_file, save_model
+from seq_nodes.cli.people_flags import (
+    PEOPLE_KINDS,
+    PEOPLE_RECORDINGS,
+    add_people_flags,
+    people_input,
+)
+from seq_nodes.cli.terminal import terminal_feedback
 from seq_nodes.novelty import NoveltyTraining
-from seq_nodes.recordings.inputs import read_skeletons, read_sounds
+from seq_nodes.recordings.inputs import read_sounds
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.tracker import TrackerTraining
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    models = parser.add_subparsers(required=True, metavar="MODEL_KIND")
-    for name, kind, train, groups, summary in (
-        ("tracker", "skeletons", _tracker, (TrackerTraining, SkeletonInput), "people walking"),
-        ("novelty", "audio", _novelty, (NoveltyTraining, AudioInput), "a site's normal sound"),
-    ):
-        one = models.add_parser(name, help=f"from recordings of {summary}")
-        add_inputs(one, kind)
-        one.add_argument("--out", type=Path, required=True, help="the model file to write")
-        add_settings(one, *groups)
-        one.set_defaults(kind=kind, train=train)
+    kinds = parser.add_subparsers(required=True, metavar="MODEL_KIND")
+
+    tracker = kinds.add_parser("tracker", help="from recordings of people walking")
+    add_inputs(tracker, PEOPLE_RECORDINGS)
+    tracker.add_argument("--out", type=Path, required=True, help="the model file to write")
+    add_settings(tracker, TrackerTraining)
+    add_people_flags(tracker)
+    tracker.set_defaults(train=_train_tracker)
+
+    novelty = kinds.add_parser("novelty", help="from recordings of a site's normal sound")
+    add_inputs(novelty, "bags, audio files")
+    novelty.add_argument("--out", type=Path, required=True, help="the model file to write")
+    add_settings(novelty, NoveltyTraining, AudioInput)
+    novelty.set_defaults(train=_train_novelty)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recordings = recordings_with(arguments.kind, arguments.inputs)
-    check_outputs([arguments.out], recordings)
-    arguments.train(recordings, arguments)
+    arguments.train(arguments)
 
 
-def _tracker(paths: list[Path], arguments: argparse.Namespace) -> None:
-    settings, source = TrackerTraining.pick(vars(arguments)), SkeletonInput.pick(vars(arguments))
+def _train_tracker(arguments: argparse.Namespace) -> None:
+    settings = TrackerTraining.pick(vars(arguments))
+    people = people_input(arguments)
+    paths = recordings_with(PEOPLE_KINDS, arguments.inputs)
+    check_outputs([(arguments.out, model_file("tracker"))], paths)
     from seq_nodes.tracker.learning.train import train_tracker
 
-    recordings = (read_skeletons(path, source, arguments.topic) for path in paths)
-    with _progress() as progress:
-        model = train_tracker(recordings, settings, progress)
-    model.save(arguments.out)
+    with terminal_feedback() as feedback:
+        recordings = (people.read(path, feedback) for path in paths)
+        model = train_tracker(recordings, settings, feedback.progress)
+    save_model(model.save, arguments.out)
     print(f"{arguments.out}: {model.preset} preset, from {len(paths)} recording(s)")
 
 
-def _novelty(paths: list[Path], arguments: argparse.Namespace) -> None:
-    settings, source = NoveltyTraining.pick(vars(arguments)), AudioInput.pick(vars(arguments))
+def _train_novelty(arguments: argparse.Namespace) -> None:
+    settings = NoveltyTraining.pick(vars(arguments))
+    source = AudioInput.pick(vars(arguments))
+    train_site(arguments.inputs, arguments.out, settings, source, arguments.topic)
+
+
+def train_site(
+    inputs: Sequence[Path], out: Path, settings: NoveltyTraining, source: AudioInput, topic: str
+) -> None:
+    """Train a novelty model on recordings of normal sound, and save it."""
+    paths = recordings_with(["audio"], inputs)
+    check_outputs([(out, model_file("novelty"))], paths)
     from seq_nodes.novelty.learning.train import train_novelty
 
-    recordings = (read_sounds(path, source, arguments.topic) for path in paths)
-    with _progress() as progress:
-        model = train_novelty(recordings, settings, progress)
-    model.save(arguments.out)
-    print(f"{arguments.out}: {model.summary()}")
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[float, str], None]]:
-    """A bar that appears with the first step, so that a refused input gets one line alone."""
-    layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc}"
-    with tqdm(total=1.0, bar_format=layout, delay=1.0, mininterval=0.5, miniters=0) as bar:
-
-        def show(fraction: float, text: str) -> None:
-            bar.set_description_str(text, refresh=False)
-            bar.update(min(fraction, 1.0) - bar.n)
-
-        yield show
+    with terminal_feedback() as feedback:
+        recordings = (read_sounds(path, source, topic, feedback.warn) for path in paths)
+        model = train_novelty(recordings, settings, feedback.progress)
+    save_model(model.save, out)
+    print(f"{out}: {model.summary()}")

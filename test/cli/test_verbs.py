@@ -1,24 +1,30 @@
 import csv
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
+from recordings import messages as m
 
 from seq_nodes.cli.main import main
 from seq_nodes.novelty import NoveltyModel
-from seq_nodes.ros.bringup.system import DEMO_MODEL, plan
+from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
+from seq_nodes.streams import NS
 from seq_nodes.tracker import TrackerModel
 
 T, JOINTS, TRUTH = walking_scene(12, 2, seed=6)
 SCENE, LABELS = sound_scene(12, 3, seed=6)
+EARLIER = "t,id,x,y,vx,vy,size_x,size_y,confidence\nearlier work"
 
 
 @pytest.fixture(autouse=True)
@@ -94,12 +100,15 @@ def test_a_trained_tracker_is_used():
     assert table("mine.csv")[1:] not in ([], table("shipped.csv")[1:])
 
 
-def test_calibrate_replaces_the_model_unless_told_otherwise():
+def test_calibrate_keeps_every_previous_model():
     before = Path("sound.npz").read_bytes()
     command("calibrate sound.npz room.flac --out new.npz")
     assert Path("sound.npz").read_bytes() == before != Path("new.npz").read_bytes()
     command("calibrate sound.npz room.flac")
     assert Path("sound.npz").read_bytes() == Path("new.npz").read_bytes()
+    command("calibrate sound.npz room.flac room.flac")
+    assert Path("sound.npz.previous-1").read_bytes() == before
+    assert Path("sound.npz.previous-2").read_bytes() == Path("new.npz").read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -113,21 +122,32 @@ def test_calibrate_replaces_the_model_unless_told_otherwise():
         ("track walk.npz --out walk.npz", "is an input and would be lost"),
         ("track walk.npz --out .", "is a folder"),
         ("track walk.npz --out kept/inside", "cannot be written"),
-        ("detect walk.npz --model sound.npz --out kept", "no readable audio"),
-        ("detect scene.flac walk.npz --model sound.npz --out kept", "no readable audio"),
-        ("detect scene.flac --model walk.npz --out kept", "not a seq_nodes model"),
+        ("detect walk.npz --model sound.npz --out new", "no readable audio"),
+        ("detect scene.flac walk.npz --model sound.npz --out new", "no readable audio"),
+        ("detect scene.flac --model walk.npz --out new", "not a seq_nodes model"),
         ("detect scene.flac --model sound.npz --out kept --scores kept", "the same path"),
-        ("train novelty walk.npz --out kept", "no readable audio"),
-        ("train tracker scene.flac --out kept", "no skeleton recording"),
+        ("train novelty walk.npz --out new", "no readable audio"),
+        ("train tracker scene.flac --out new", "no skeleton recording"),
         ("calibrate kept room.flac", "not a seq_nodes model"),
         ("run --no-tracker --no-novelty", "nothing is left to start"),
         ("run --params-file kept", "has no ros__parameters"),
-        ("run --record kept", "exists already; record to a new folder"),
-        ("demo scene.flac", "add --normal RECORDING or --novelty-model MODEL"),
+        ("detect --model sound.npz --out room.flac scene.flac", "is no table of events"),
+        ("detect scene.flac --model sound.npz --out kept", "is no table of events"),
+        ("detect scene.flac --model sound.npz --out new --scores walk.npz", "no table of scores"),
+        ("track walk.npz --out sound.npz", "is no table of boxes"),
+        ("track walk.npz --out new --paths kept", "is no table of path points"),
+        ("track walk.npz --out part_0.mcap", "named like a part of a bag"),
+        ("train novelty room.flac --out walk.npz", "is no novelty model"),
+        ("train tracker walk.npz --out sound.npz", "is no tracker model"),
+        ("calibrate sound.npz room.flac --out scene.flac", "is no novelty model"),
+        ("evaluate walk.npz --report scene.flac", "is no report"),
+        ("evaluate walk.npz --json kept", "is no report"),
+        ("extract walk.npz --out new.npz", "give one bag of raw scans"),
+        ("demo walk.npz --labels absent.csv", "absent.csv: No such file"),
     ],
 )
 def test_a_mistake_gets_one_line_and_costs_no_file(line, reason):
-    Path("kept").write_text("earlier work")
+    Path("kept").write_text(EARLIER)
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with pytest.raises(SystemExit) as ended:
         command(line)
@@ -138,44 +158,87 @@ def test_a_mistake_gets_one_line_and_costs_no_file(line, reason):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_verb_keeps_the_previous_output(number):
-    Path("tracks.csv").write_text("earlier work")
+    Path("tracks.csv").write_text(EARLIER)
     words = [sys.executable, "-m", "seq_nodes", "track", *["walk.npz"] * 500, "--out", "tracks.csv"]
     verb = subprocess.Popen(words, stderr=subprocess.PIPE, text=True)
     while verb.poll() is None and not any(p.stat().st_size for p in Path().glob(".tracks.csv.*")):
         time.sleep(0.02)
     verb.send_signal(number)
     errors = verb.communicate(timeout=60)[1]  # ends only once the workers have let go of the pipe
-    assert Path("tracks.csv").read_text() == "earlier work"
+    assert Path("tracks.csv").read_text() == EARLIER
     if number != signal.SIGKILL:
         assert (verb.returncode, errors, list(Path().glob(".tracks*"))) == (130, "", [])
 
 
-def test_the_doctor_finds_a_tilted_sensor_in_centimetres(capsys):
-    pitch = np.radians(30)
-    turn = [[np.cos(pitch), 0, np.sin(pitch)], [0, 1, 0], [-np.sin(pitch), 0, np.cos(pitch)]]
-    np.savez("tilted.npz", t=T, joints=100 * JOINTS @ turn)
-    command("doctor tilted.npz")
-    words = dict(word.split(":=") for word in capsys.readouterr().out.splitlines()[-1].split()[4:])
-    assert (words["play"], words["length_unit"], words["novelty"]) == ("tilted.npz", "cm", "false")
-    assert np.array(words["mount_rpy_deg"].split(","), float) == pytest.approx([0, 30, 0], abs=2)
+def test_a_batch_survives_a_killed_worker():
+    words = [sys.executable, "-m", "seq_nodes", "track", *["walk.npz"] * 8, "--jobs", "2"]
+    verb = psutil.Popen([*words, "--out", "all.csv"])
+    while not verb.children():
+        time.sleep(0.01)
+    verb.children()[0].kill()
+    assert verb.wait(120) == 0
+    command("track walk.npz --out one.csv")
+    assert [row[:-1] for row in table("all.csv")[1:]] == table("one.csv")[1:] * 8
 
 
-def test_the_doctor_hears_clipping_and_a_model_of_another_site(capsys):
-    soundfile.write("hot.wav", np.clip(SCENE * 200, -1, 1), 16_000)
-    soundfile.write("whine.wav", SCENE + 0.1 * np.sin(np.arange(len(SCENE))), 16_000)
-    soundfile.write("hiss.wav", np.random.default_rng(0).normal(0, 0.1, 160_000), 16_000)
-    command("doctor hot.wav")
-    assert "the audio clips" in capsys.readouterr().out
-    command("doctor hiss.wav --novelty-model sound.npz")
-    assert "dB from the model's" in capsys.readouterr().out
-    command("doctor whine.wav --novelty-model sound.npz")
-    assert "the model does not know this sound" in capsys.readouterr().out
-    command("doctor room.flac --novelty-model sound.npz")
-    assert "PROBLEM" not in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("header", "replaced"),
+    [
+        ("onset_s,offset_s,min_log_prob,mean_log_prob", True),
+        ("onset_s,offset_s,min_log_prob,mean_log_prob,recording", True),
+        ("onset_s,offset_s,min_log_prob,mean_log_prob,my_verdict", False),
+        ("onset_s,offset_s", False),
+    ],
+)
+def test_an_earlier_output_is_replaced_but_labels_are_not(header, replaced):
+    Path("events.csv").write_text(header)
+    with nullcontext() if replaced else pytest.raises(SystemExit, match="would be lost"):
+        command("detect scene.flac --model sound.npz --out events.csv")
+    assert (len(table("events.csv")) > 1) == replaced
 
 
-def test_the_listener_is_drawn_in_the_frame_that_a_parameter_file_tracks_in():
-    Path("mine.yaml").write_text("/**:\n  ros__parameters:\n    fixed_frame: odom\n")
-    system = plan({"params_file": "mine.yaml"})
-    assert system.display_frame == "odom"
-    assert [node.parameters for node in system.nodes] == [{}, {"display_frame": "odom"}]
+def test_skipped_files_are_named_and_odd_names_stay_text(capsys):
+    Path("day").mkdir()
+    shutil.copy("walk.npz", os.fsdecode(b"day/caf\xe9.npz"))
+    np.savez("day/empty.npz", t=T, joints=JOINTS * np.nan)
+    shutil.copy("room.flac", "day")
+    Path("day/notes.doc").write_text("notes")
+    command("track day --out tracks.csv --jobs 2")
+    assert {row[-1] for row in table("tracks.csv")[1:]} == {r"day/caf\xe9.npz"}
+    told = capsys.readouterr().err
+    assert "skipped notes.doc" in told
+    assert "such as room.flac" in told
+    assert "day/empty.npz: nobody is in its 180 frames" in told
+
+
+def test_detections_give_boxes_and_paths():
+    rows = "".join(f"{t / 10},{t / 10},2\n" for t in range(60))
+    Path("seen.csv").write_text("t,x,y\n" + rows)
+    command("track seen.csv --out tracks.csv --paths paths.csv")
+    header, *rows = table("paths.csv")
+    assert ",".join(header) == "t,id,ahead_s,x,y,cov_xx,cov_xy,cov_yy"
+    last = {float(row[2]): np.array(row[3:], float) for row in rows if row[0] == "5.9"}
+    assert last[0][:2] == pytest.approx(np.array(table("tracks.csv")[-1][2:4], float), abs=0.01)
+    assert last[2][:2] == pytest.approx([7.9, 2], abs=0.5)
+    assert 0 < last[0][2] < last[1][2] < last[2][2]
+
+
+def test_two_sensors_give_each_person_one_box_a_moment():
+    records = [("/tf_static", m.START_NS, m.transform("map", "far", (0, 3, 0)))]
+    for t, joints in zip(T[:60], JOINTS, strict=False):
+        at = m.START_NS + round(t * NS)
+        records.append(("/a", at, m.plain_cloud(joints, at, "map")))
+        late = m.plain_cloud(joints - np.float32([0, 3, 0]), at, "far")
+        records.append(("/b", at + NS // 5, late))
+    m.write_bag(Path("bag"), records)
+    command("track bag --topic a,b --fixed-frame map --out tracks.csv")
+    keys = [tuple(row[:2]) for row in table("tracks.csv")[1:]]
+    assert len({person for _, person in keys}) == 2
+    assert len(keys) == len(set(keys)) > 110
+
+
+def test_people_who_get_no_box_are_an_error():
+    np.savez("arms.npz", t=T, joints=np.where(np.arange(13)[:, None] < 7, JOINTS, np.nan))
+    with pytest.raises(SystemExit, match=r"180 frames have people, and 0 have boxes.*min_joints"):
+        command("track arms.npz --min-joints 8 --out tracks.csv")
+    assert not Path("tracks.csv").exists()

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from seq_nodes.streams import NS
 MODEL = files("seq_nodes.simulation") / "sound_scene_model.npz"
 T, JOINTS, TRUTH = walking_scene(4, 2, seed=3)
 SAMPLES, LABELS = sound_scene(14, events=2, seed=2)
+EARLIER = '{\n "seq_nodes": "0.1.0"}'
 MARKUP = '<script>alert("$x_$")</script>&amp;\x1b[2J'
 
 
@@ -199,7 +201,7 @@ def test_labels_go_with_the_recording_of_their_name(evaluate):
     report = evaluate(".", "--labels", "walk.csv", "--no-baselines")
     truths = {section["recording"]: section["about"]["truth"] for section in report["sections"]}
     assert truths == {"other.npz": None, "walk.npz": "walk.csv"}
-    assert "room.wav needs a model" in report["notes"][0]
+    assert "skipped room.txt" in report["notes"][0]
 
 
 @pytest.mark.parametrize(
@@ -209,7 +211,7 @@ def test_labels_go_with_the_recording_of_their_name(evaluate):
         ("room.wav", "needs a model"),
         ("walk.npz --recorded", "holds no tracks"),
         ("walk.npz --recorded --gate-m 1", "--gate-m has no effect"),
-        ("walk.npz walk.csv", "give it after --labels"),
+        ("walk.npz room.txt", "room.txt"),
         ("walk.npz --labels room.txt", "room.txt labels no audio"),
         ("walk.npz --labels late.csv", r"late.csv runs from t = 100.00.*on its clock"),
         ("walk.npz --labels walk.csv walk.csv", "unclear which recording"),
@@ -222,10 +224,10 @@ def test_labels_go_with_the_recording_of_their_name(evaluate):
 def test_a_mistake_gets_one_line_and_leaves_the_outputs_alone(words, message, evaluate, tmp_path):
     (tmp_path / "late.csv").write_text("t,x,y\n100,0,0\n101,0,0\n")
     (tmp_path / "late.txt").write_text("4000\t5000\n")
-    (tmp_path / "out.json").write_text("earlier")
+    (tmp_path / "out.json").write_text(EARLIER)
     with pytest.raises(SystemExit, match=message):
         evaluate(*words.split(), "--no-baselines")
-    assert (tmp_path / "out.json").read_text() == "earlier"
+    assert (tmp_path / "out.json").read_text() == EARLIER
 
 
 def test_labels_in_another_unit_are_remarked_on(evaluate):
@@ -271,6 +273,33 @@ def test_the_json_file_beside_a_page_replaces_only_an_earlier_report(evaluate, t
     words = ["evaluate", "walk.npz", "--report", "out.html", "--labels", "room.txt"]
     with pytest.raises(SystemExit, match=r"out\.json is no report"):
         main(words)
+    (tmp_path / "out.json").unlink()
     evaluate("walk.npz", "--no-baselines")
     with pytest.raises(SystemExit, match="labels no audio"):  # a later check
         main(words)
+
+
+def test_one_table_labels_several_recordings(evaluate, tmp_path):
+    soundfile.write("calm.wav", sound_scene(8, events=0, seed=2)[0], 16000)
+    rows = [f"room.wav\t{onset}\t{offset}\tknock" for onset, offset, _ in LABELS]
+    rows += ["calm.wav\t\t\t", "elsewhere.wav\t1.0\t2.0\tdog"]
+    (tmp_path / "meta.tsv").write_text("filename\tonset\toffset\tevent_label\n" + "\n".join(rows))
+    words = ["--model", MODEL, "--labels", "meta.tsv", "--no-baselines"]
+    room, calm = evaluate("room.wav", "calm.wav", *words)["sections"]
+    assert [label["name"] for label in room["tables"]["labels"]] == ["knock"] * 2
+    assert room["methods"]["seq_nodes"]["event_recall"] == 100
+    assert calm["tables"]["labels"] == []
+
+
+def test_a_name_that_is_not_utf8_is_escaped_everywhere(evaluate, tmp_path):
+    (tmp_path / "walk.npz").rename(name := os.fsdecode(b"caf\xe9.npz"))
+    report = evaluate(name, "--no-baselines", "--report", "r.html")
+    assert report["sections"][0]["recording"] == r"caf\xe9.npz"
+    assert r"People in caf\xe9.npz" in (tmp_path / "r.html").read_text()
+
+
+def test_detections_are_scored_beside_the_filter(evaluate):
+    np.savetxt("seen.csv", TRUTH[:, [0, 2, 3]], "%.4f", ",", header="t,x,y", comments="")
+    (section,) = evaluate("seen.csv", "--labels", "walk.csv")["sections"]
+    assert section["methods"]["seq_nodes"]["idf1"] > 90
+    assert section["methods"]["Kalman filter"]["idf1"] > 90

@@ -9,7 +9,7 @@ from recordings.messages import table
 
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.novelty.spans import as_spans, covered, span_measures
-from seq_nodes.evaluation.report.downsample import Thinned, Timeline
+from seq_nodes.evaluation.report.downsample import FrameSample, Timeline
 from seq_nodes.evaluation.settings import Scoring
 from seq_nodes.evaluation.tracking.clear_mot import ClearMot
 from seq_nodes.evaluation.tracking.track_score import TrackScore
@@ -128,8 +128,8 @@ def test_onsets_and_point_labels():
 
 
 @given(st.integers(1, 20_000), st.integers(1, 9))
-def test_digests_do_not_depend_on_the_pieces(count, pieces):
-    values, timeline, thinned = np.sin(np.arange(count)), Timeline(1, 1.0), Thinned(1, 100)
+def test_downsampling_does_not_depend_on_the_pieces(count, pieces):
+    values, timeline, thinned = np.sin(np.arange(count)), Timeline(1, 1.0), FrameSample(1, 100)
     for part in np.array_split(np.arange(count), pieces):
         timeline.add(part.astype(float), values[part, None])
         thinned.add(part[:, None])

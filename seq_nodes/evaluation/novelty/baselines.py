@@ -17,9 +17,12 @@ from seq_nodes.novelty.frontend.features import MelBands
 from seq_nodes.novelty.presets import RATE_HZ
 from seq_nodes.streams import Array
 
-HOP, WIDTH, BANDS = 160, 512, 48
+HOP = 160
+WIDTH = 512
+BANDS = 48
 SMOOTHING = 9
 MAX_EXAMPLES = 4000
+MIN_VARIANCE = 1e-3
 BLOCK = 4096
 
 Score = Callable[[Array], Array]
@@ -27,36 +30,36 @@ Baseline = Callable[[Array, Array], tuple[Array, Array, float]]
 
 
 def log_mels(samples: Array) -> Array:
-    """[frame, band] for every 10 ms of audio at 16 kHz."""
+    """Return the levels as [frame, band], for every 10 ms of audio at 16 kHz."""
     padded = np.pad(np.asarray(samples, np.float32), ((WIDTH - HOP) // 2, WIDTH))
     windows = np.lib.stride_tricks.sliding_window_view(padded, WIDTH)[::HOP]
     return _in_blocks(MelBands(WIDTH, BANDS).levels, windows[: len(samples) // HOP])
 
 
 def judge(fit: Callable[[Array], Score], normal: Array, audio: Array) -> tuple[Array, Array, float]:
-    """Frame times in seconds, scores (lower is more novel) and the threshold, for `audio`."""
+    """Return the frame times of `audio`, its scores (lower is more novel) and the threshold."""
     if len(normal) < RATE_HZ:
         raise InputError("the baselines need a second or more of normal audio")
     levels = log_mels(normal)
     train, held = np.split(levels, [len(levels) * 4 // 5])
     score = fit(train)
-    usual, scores = (
-        uniform_filter1d(_in_blocks(score, x), SMOOTHING) for x in (held, log_mels(audio))
-    )
+    usual = uniform_filter1d(_in_blocks(score, held), SMOOTHING)
+    scores = uniform_filter1d(_in_blocks(score, log_mels(audio)), SMOOTHING)
     return np.arange(len(scores)) * HOP / RATE_HZ, scores, float(usual.mean() - 3 * usual.std())
 
 
 def loudness(_: Array) -> Score:
-    """Minus the level of the whole frame."""
+    """Score by minus the level of the whole frame."""
     return lambda levels: -logsumexp(levels, axis=1)
 
 
 def gaussian_mixture(train: Array, components: int = 16, rounds: int = 30) -> Score:
-    """The log-density under diagonal Gaussians, fitted by expectation-maximisation."""
+    """Score by the log-density under diagonal Gaussians, fitted by expectation-maximisation."""
     centre = train.mean(axis=0, dtype=float)
-    examples = _thinned(train, 5 * MAX_EXAMPLES) - centre
-    mean = _thinned(examples, components)
-    variance, weight = np.tile(examples.var(axis=0) + 1e-3, (components, 1)), np.ones(components)
+    examples = _evenly_spaced(train, 5 * MAX_EXAMPLES) - centre
+    mean = _evenly_spaced(examples, components)
+    variance = np.tile(examples.var(axis=0) + MIN_VARIANCE, (components, 1))
+    weight = np.ones(components)
 
     def joint(x: Array) -> Array:
         distance = x**2 @ (1 / variance).T - 2 * x @ (mean / variance).T
@@ -67,17 +70,17 @@ def gaussian_mixture(train: Array, components: int = 16, rounds: int = 30) -> Sc
         share = softmax(joint(examples), axis=1).T + 1e-12
         weight = share.sum(axis=1)
         mean = share @ examples / weight[:, None]
-        variance = share @ examples**2 / weight[:, None] - mean**2 + 1e-3
+        variance = share @ examples**2 / weight[:, None] - mean**2 + MIN_VARIANCE
     return lambda levels: logsumexp(joint(levels - centre), axis=1)
 
 
 def nearest_neighbour(train: Array) -> Score:
-    """Minus the distance to the nearest normal frame."""
-    examples = _thinned(train, MAX_EXAMPLES)
+    """Score by minus the distance to the nearest normal frame."""
+    examples = _evenly_spaced(train, MAX_EXAMPLES)
     return lambda levels: -vq(levels, examples)[1]
 
 
-def _thinned(rows: Array, most: int) -> Array:
+def _evenly_spaced(rows: Array, most: int) -> Array:
     return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 

@@ -9,28 +9,31 @@ from typing import Any
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.novelty import findings as found
-from seq_nodes.evaluation.novelty.findings import Findings
-from seq_nodes.evaluation.novelty.listening import (
+from seq_nodes.evaluation.feedback import Feedback
+from seq_nodes.evaluation.novelty.detector_output import DetectorOutput, read_recorded, run_detector
+from seq_nodes.evaluation.novelty.event_tables import event_table, label_table, most_novel
+from seq_nodes.evaluation.novelty.raw_audio import (
     MIN_NORMAL_S,
     RATE_HZ,
-    Listener,
+    AudioAnalysis,
     Stretch,
     normal_audio,
     stretches,
 )
-from seq_nodes.evaluation.novelty.spans import as_spans, covered, overlapping, span_measures
+from seq_nodes.evaluation.novelty.spans import as_spans, covered, span_measures
+from seq_nodes.evaluation.novelty.true_sounds import true_sounds
 from seq_nodes.evaluation.report.downsample import Timeline
 from seq_nodes.evaluation.report.section import OURS, Section
 from seq_nodes.evaluation.settings import Request
 from seq_nodes.recordings.bags.reader import Bag
-from seq_nodes.recordings.bags.recorded import own_topic, read_statuses
-from seq_nodes.recordings.files.tables import Label, read_labels
-from seq_nodes.recordings.inputs import Recording, read_audio, read_sounds
+from seq_nodes.recordings.bags.recorded import own_topic
+from seq_nodes.recordings.drops import Note
+from seq_nodes.recordings.inputs import kinds_in, read_segments, read_sounds
 from seq_nodes.streams import Array
+from seq_nodes.user_text import printable
 
-MAX_LISTED = 200
 _NO_SPANS = np.empty((0, 2))
+_THRESHOLD_QUANTILES = np.geomspace(0.002, 0.9, 40)
 
 
 @dataclass
@@ -40,170 +43,137 @@ class SoundSection(Section):
     spans: dict[str, Array] = field(default_factory=dict)
     """The labels' and each method's onsets and offsets."""
     listed: list[int] = field(default_factory=list)
-    """The events that the page lists: the most novel ones, by their place in the table."""
+    """The events that the page lists, by their place in the table."""
     clips: dict[int, bytes] = field(default_factory=dict)
 
 
-def evaluate_sounds(recording: Recording, labels: Path | None, request: Request) -> SoundSection:
-    section = SoundSection("sounds", str(recording))
-    given = read_labels(labels) if labels else None
-    findings, audible = _findings(recording, request, section)
-    section.about |= {"truth": str(labels) if labels else None, "duration_s": findings.end_s}
-    if given is None and isinstance(recording, Bag):
-        given = _labels_in(recording, findings, request, section)
-    given = None if given is None else _within(given, findings, section)
-    truth = None if given is None else as_spans(label[:2] for label in given)
+def evaluate_sounds(
+    recording: Path | Bag, labels: Path | None, request: Request, feedback: Feedback
+) -> SoundSection:
+    section = SoundSection("sounds", printable(recording))
+    if isinstance(recording, Bag) and request.scoring.recorded:
+        start_ns = _audio_start(recording, request, section, feedback.warn)
+        has_audio = start_ns is not None
+        section.about["scores"] = own_topic(recording, "scores", request.scoring.namespace)
+        output = read_recorded(recording, start_ns, request.scoring.namespace, feedback.warn)
+    else:
+        has_audio = True
+        model = request.novelty_model
+        section.about["scores"] = f"a new run ({model.summary() if model else 'no model'})"
+        output = run_detector(recording, request, feedback)
+    _describe(section, output)
 
-    _tabulate(findings, given, section)
-    if request.novelty_model and not request.scoring.recorded:
-        name, swept = found.swept_events(recording, request.novelty_model, request)
-        section.about |= {name: getattr(request.detector, name)}
-        section.tables["sensitivity"] = [
-            {name: value, **span_measures(findings.spans(events), truth, findings.heard_s)}
-            for value, events in swept.items()
-        ]
-    elif truth is not None:
-        section.tables["sensitivity"] = _by_threshold(findings, truth)
-    if audible:
-        _listen(recording, findings, truth, request, section)
+    given = true_sounds(section, recording, labels, output, request, feedback.warn)
+    truth = None if given is None else as_spans(label[:2] for label in given)
+    section.tables["events"] = event_table(output, given)
+    section.listed = most_novel(output.events)
+    if given is not None:
+        section.tables["labels"] = label_table(given, section.spans[OURS])
+    _add_sensitivity(section, output, truth, request)
+    if has_audio:
+        _analyse_audio(section, recording, output, truth, request, feedback)
     section.methods = {
-        name: span_measures(spans, truth, findings.heard_s) for name, spans in section.spans.items()
+        name: span_measures(spans, truth, output.scored_s) for name, spans in section.spans.items()
     }
     if truth is not None:
         section.spans = {"labels": truth, **section.spans}
     return section
 
 
-def _findings(recording: Recording, request: Request, section: Section) -> tuple[Findings, bool]:
-    """And whether the recording holds the audio behind them."""
-    start_ns, scoring = None, request.scoring
-    if isinstance(recording, Bag) and scoring.recorded:
-        try:
-            audio = read_audio(recording, request.audio, request.topic(recording, "audio"))
-            start_ns = next(audio)[0].stamp_ns
-        except InputError as error:
-            cause = error if request.holds(recording, "audio") else "the bag holds no raw audio"
-            section.notes.append(f"No spectrogram, baselines or clips: {cause}.")
-        section.about["scores"] = own_topic(recording, "scores", scoring.namespace)
-        findings = found.read_recorded(recording, start_ns, scoring.namespace)
-    else:
-        assert request.novelty_model
-        section.about["scores"] = f"a new run ({request.novelty_model.summary()})"
-        findings = found.run_again(recording, request.novelty_model, request)
-    if not findings.frames:
-        raise InputError(f"{recording} is too short to be scored, or all muted; record more")
-    if findings.rewinds:
+def _audio_start(bag: Bag, request: Request, section: Section, note: Note) -> int | None:
+    """Return the time of the bag's first sample, or note why there is none."""
+    try:
+        segments = read_segments(bag, request.audio, request.audio_topic(bag), note)
+        return next(segments).sound.stamp_ns
+    except InputError as error:
+        expected = request.scoring.audio_topic or "audio" in kinds_in(bag)
+        cause = error if expected else "the bag holds no raw audio"
+        section.notes.append(f"No spectrogram, baselines or clips: {cause}.")
+        return None
+
+
+def _describe(section: SoundSection, output: DetectorOutput) -> None:
+    if not output.frames:
+        raise InputError(f"{section.recording} is too short to be scored; record more")
+    if output.rewinds:
         section.notes.append(
             "Time goes back, as in a looping bag, so that the passes lie on top of each other."
         )
-    return findings, not scoring.recorded or start_ns is not None
+    section.about["duration_s"] = output.end_s
+    section.trace = output.trace
+    section.spans[OURS] = output.spans(output.events)
 
 
-def _labels_in(
-    bag: Bag, findings: Findings, request: Request, section: Section
-) -> list[Label] | None:
-    if not (topic := own_topic(bag, "truth/sounds", request.scoring.namespace)):
-        return None
-    section.about["truth"] = topic
-    rows = read_statuses(bag, topic, onset_ns=int, offset_ns=int, label=str)
-    times = findings.seconds
-    return sorted({Label(times(r["onset_ns"]), times(r["offset_ns"]), r["label"]) for r in rows})
-
-
-def _within(labels: list[Label], findings: Findings, section: Section) -> list[Label]:
-    """The labels, cut to the recording."""
-    end_s, start_s = findings.end_s, -findings.seconds(0)
-    if labels and end_s < start_s / 2 < labels[0].onset_s:
-        labels = [Label(a - start_s, b - start_s, name) for a, b, name in labels]
-        section.notes.append("The labels' times are taken as stamps.")
-    inside = [
-        Label(max(onset_s, 0), min(offset_s, end_s), name)
-        for onset_s, offset_s, name in labels
-        if onset_s < end_s and offset_s >= 0
-    ]
-    if labels and not inside:
-        raise InputError(
-            f"{section.about['truth']} begins at {labels[0].onset_s:g} s, and {section.recording}"
-            f" lasts {end_s:.1f} s; give labels in seconds from its start"
-        )
-    if len(inside) < len(labels):
-        section.notes.append(f"{len(labels) - len(inside)} labels lie outside the recording.")
-    return inside
-
-
-def _tabulate(findings: Findings, labels: list[Label] | None, section: SoundSection) -> None:
-    section.trace = findings.trace
-    spans = section.spans[OURS] = findings.spans(findings.events)
-    rows: list[dict[str, Any]] = [
-        {
-            "onset_s": onset_s,
-            "offset_s": offset_s,
-            "min_log_prob": event.min_log_prob,
-            "mean_log_prob": event.mean_log_prob,
-            "end_reason": event.end_reason,
-        }
-        for event, (onset_s, offset_s) in zip(findings.events, spans.tolist(), strict=True)
-    ]
-    section.tables["events"] = rows
-    section.listed = sorted(np.argsort([row["min_log_prob"] for row in rows])[:MAX_LISTED].tolist())
-    if labels is not None:
-        truth = as_spans(label[:2] for label in labels)
-        for row, span in zip(rows, spans, strict=True):
-            under = np.flatnonzero(overlapping(truth, span[None]))
-            row["labels"] = [labels[number].name for number in under]
-        section.tables["labels"] = [
-            {**label._asdict(), "found": hit}
-            for label, hit in zip(labels, overlapping(truth, spans).tolist(), strict=True)
+def _add_sensitivity(
+    section: Section, output: DetectorOutput, truth: Array | None, request: Request
+) -> None:
+    if name := output.sensitivity_name:
+        section.about[name] = getattr(request.detector, name)
+        section.tables["sensitivity"] = [
+            {name: value, **span_measures(output.spans(events), truth, output.scored_s)}
+            for value, events in output.events_by_sensitivity.items()
         ]
+    elif truth is not None:
+        section.tables["sensitivity"] = list(_by_threshold(output, truth))
 
 
-def _by_threshold(findings: Findings, truth: Array) -> list[dict[str, Any]]:
-    """Precision and recall of the frames below each threshold. Events cannot be made again."""
-    _, times, log_prob = findings.sample.rows.T
+def _by_threshold(output: DetectorOutput, truth: Array) -> Iterator[dict[str, Any]]:
+    """Yield the precision and recall of single frames, since events cannot be made again."""
+    rows = output.sample.rows
+    _, times, log_prob = rows[np.isfinite(rows[:, 2])].T
     labelled = covered(truth, times)
-    thresholds = np.unique(np.quantile(log_prob, np.geomspace(0.002, 0.9, 40)))
-    return [
-        {
-            "threshold": threshold,
+    thresholds = np.unique(np.quantile(log_prob, _THRESHOLD_QUANTILES)) if len(times) else ()
+    for threshold in thresholds:
+        below = log_prob <= threshold
+        yield {
+            "threshold": float(threshold),
             "frame_precision": 100 * float(labelled[below].mean()),
             "frame_recall": 100 * float(below[labelled].mean()) if labelled.any() else None,
         }
-        for threshold in thresholds.tolist()
-        for below in [log_prob <= threshold]
-    ]
 
 
-def _listen(
-    recording: Recording,
-    findings: Findings,
+def _analyse_audio(
+    section: SoundSection,
+    recording: Path | Bag,
+    output: DetectorOutput,
     truth: Array | None,
     request: Request,
-    section: SoundSection,
+    feedback: Feedback,
 ) -> None:
-    def heard() -> Iterator[Stretch]:
-        sounds = read_sounds(recording, request.audio, request.topic(recording, "audio"))
-        return stretches(sounds, findings.start_ns or 0)
+    """Add the spectrogram, the baselines' events and the clips."""
 
-    normal = _normal(heard(), truth, request, section) if request.scoring.baselines else None
-    wanted = section.listed if request.scoring.embed_audio else []
-    listener = Listener(normal, {number: section.spans[OURS][number] for number in wanted})
-    for stretch in heard():
-        listener.add(stretch)
-    section.spectrogram, section.clips = listener.spectrogram, listener.clips()
-    section.spans |= listener.baseline_events
+    def read() -> Iterator[Stretch]:
+        topic = request.audio_topic(recording)
+        sounds = read_sounds(recording, request.audio, topic, feedback.warn)
+        return stretches(sounds, output.start_ns or 0)
+
+    normal = None
+    if request.scoring.baselines:
+        normal = _normal_audio(section, read(), truth, request, feedback.warn)
+    to_clip = section.listed if request.scoring.embed_audio else []
+    analysis = AudioAnalysis(normal, {number: section.spans[OURS][number] for number in to_clip})
+    for stretch in read():
+        feedback.progress(stretch.joins[0, 1] / output.end_s, "spectrogram and baselines")
+        analysis.add(stretch)
+    section.spectrogram = analysis.spectrogram
+    section.clips = analysis.clips()
+    section.spans |= analysis.baseline_events
 
 
-def _normal(
-    heard: Iterator[Stretch], truth: Array | None, request: Request, section: Section
+def _normal_audio(
+    section: Section, own: Iterator[Stretch], truth: Array | None, request: Request, note: Note
 ) -> Array | None:
-    """The audio that the baselines are fitted to, if there is enough."""
+    """Return the audio that the baselines are fitted to, if there is enough."""
     if request.normal:
-        sounds = (read_sounds(path, request.audio) for path in request.normal)
+        sounds = (read_sounds(path, request.audio, note=note) for path in request.normal)
         normal = normal_audio(stretches(itertools.chain.from_iterable(sounds), 0), _NO_SPANS)
         origin = "the normal recordings"
+    elif truth is None:
+        normal = normal_audio(own, _NO_SPANS)
+        origin = "this recording"
     else:
-        normal = normal_audio(heard, _NO_SPANS if truth is None else truth)
-        origin = "this recording" + ", outside its labels" * (truth is not None)
+        normal = normal_audio(own, truth)
+        origin = "this recording, outside its labels"
     if len(normal) < MIN_NORMAL_S * RATE_HZ:
         section.notes.append(f"No baselines: they need {MIN_NORMAL_S} s of sound; give --normal.")
         return None

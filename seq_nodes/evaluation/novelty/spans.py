@@ -11,26 +11,27 @@ _FRAMES_A_SECOND = 100
 
 
 def as_spans(pairs: Iterable[Iterable[float]]) -> Array:
-    """[span, 2] of onset and offset in seconds."""
+    """Return [span, 2] of onset and offset in seconds."""
     return np.array([tuple(pair) for pair in pairs], float).reshape(-1, 2)
 
 
 def covered(spans: Array, times_s: Array) -> Array:
-    """Whether each time lies in some span."""
+    """Tell whether each time lies in some span."""
     begun, ended = (np.searchsorted(np.sort(edge), times_s, "right") for edge in spans.T)
     return begun > ended
 
 
 def span_measures(events: Array, labels: Array | None, heard_s: float) -> Measures:
+    """Return the measures of events in `heard_s` seconds of sound, with labels or without."""
     found = _frames(events)
     novel = _length(found)
-    plain: Measures = {
+    unlabelled: Measures = {
         "events": len(events),
         "events_per_hour": 3600 * len(events) / heard_s,
         "novel_share": min(100 * novel / _FRAMES_A_SECOND / heard_s, 100.0),
     }
     if labels is None:
-        return plain
+        return unlabelled
     real = _frames(labels)
     labelled = _length(real)
     hits = novel + labelled - _length(np.concatenate([found, real]))
@@ -43,36 +44,36 @@ def span_measures(events: Array, labels: Array | None, heard_s: float) -> Measur
         "event_recall": 100 * len(delays) / len(real) if labelled else None,
         "false_events": int((~overlapping(events, labels)).sum()),
         "onset_error_s": float(np.median(delays)) if len(delays) else None,
-        **plain,
+        **unlabelled,
     }
 
 
 def overlapping(spans: Array, others: Array) -> Array:
-    """Whether each of `spans` shares a frame with one of `others`."""
+    """Tell whether each of `spans` shares a frame with one of `others`."""
     return ~np.isnan(_first_onsets(_frames(spans), _frames(others)))
 
 
 def _frames(spans: Array) -> Array:
-    """Spans in whole frames; a point in time gets one."""
+    """Return the spans in whole frames. A point in time gets one."""
     frames = np.round(spans * _FRAMES_A_SECOND)
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + 1)
     return frames
 
 
 def _in_order(spans: Array) -> tuple[Array, Array]:
-    """The onsets in order, and how far the spans reach up to each."""
+    """Return the onsets in order, and how far the spans reach up to each."""
     onsets, offsets = spans[np.argsort(spans[:, 0])].T
     return onsets, np.maximum.accumulate(offsets)
 
 
 def _length(spans: Array) -> float:
-    """Of their union."""
+    """Return the length of the spans' union."""
     onsets, reach = _in_order(spans)
     return float((reach - np.maximum(onsets, np.r_[-np.inf, reach][:-1])).sum())
 
 
 def _first_onsets(spans: Array, others: Array) -> Array:
-    """For each span, the onset of the first of `others` that overlaps it; NaN if none does."""
+    """Return for each span the onset of the first of `others` that overlaps it, or NaN."""
     onsets, reach = _in_order(others)
     first = np.r_[onsets, np.inf][np.searchsorted(reach, spans[:, 0], "right")]
     return np.where(first < spans[:, 1], first, np.nan)

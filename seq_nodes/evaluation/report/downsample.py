@@ -1,4 +1,4 @@
-"""Bounded digests of endless series, so that a long recording takes no more memory to plot."""
+"""Downsampling endless series, so that a long recording takes no more memory to plot."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ class Timeline:
         self._least = np.full((_BINS, width), np.nan)
 
     def add(self, times_s: Array, values: Array) -> None:
-        """`values` is [time, width]. Times count from 0."""
+        """Add `values` of shape [time, width], at times that count from 0."""
         if not len(times_s):
             return
         while times_s.max() >= _BINS * self.step_s:
@@ -31,35 +31,47 @@ class Timeline:
     @property
     def times_s(self) -> Array:
         """The middle of each bin, up to the last that holds anything."""
-        return (np.arange(np.flatnonzero(self._counts).max(initial=-1) + 1) + 0.5) * self.step_s
+        last = np.flatnonzero(self._counts).max(initial=-1)
+        return (np.arange(last + 1) + 0.5) * self.step_s
 
     @property
     def mean(self) -> Array:
-        """[bin, width], with NaN for an empty bin."""
-        return (self._sums / np.where(self._counts, self._counts, np.nan))[: len(self.times_s)]
+        """The means as [bin, width], with NaN for an empty bin."""
+        counts = np.where(self._counts, self._counts, np.nan)
+        return (self._sums / counts)[: len(self.times_s)]
 
     @property
     def least(self) -> Array:
+        """The least values as [bin, width], with NaN for an empty bin."""
         return self._least[: len(self.times_s)]
 
     def _widen(self) -> None:
         self.step_s *= 2
-        for table in (self._counts, self._sums):
-            table[: _BINS // 2], table[_BINS // 2 :] = table[::2] + table[1::2], 0
-        least = self._least
-        least[: _BINS // 2], least[_BINS // 2 :] = np.fmin(least[::2], least[1::2]), np.nan
+        self._counts = _paired(self._counts, np.add, 0.0)
+        self._sums = _paired(self._sums, np.add, 0.0)
+        self._least = _paired(self._least, np.fmin, np.nan)
 
 
-class Thinned:
-    """The rows of all frames, or of every 2nd, 4th... frame once there are over `most`."""
+def _paired(bins: Array, join: np.ufunc, empty: float) -> Array:
+    """Join the bins in pairs, and fill the second half with empty ones."""
+    joined = join(bins[::2], bins[1::2])
+    return np.concatenate([joined, np.full_like(joined, empty)])
 
-    def __init__(self, width: int, most: int) -> None:
+
+class FrameSample:
+    """The rows of all frames, or of every 2nd, 4th... frame once there are over `max_rows`."""
+
+    def __init__(self, width: int, max_rows: int) -> None:
         self.rows: Array = np.empty((0, width))
         """The first column is the frame's number."""
-        self._most, self._stride = most, 1
+        self._max_rows = max_rows
+        self._stride = 1
 
     def add(self, rows: Array) -> None:
-        self.rows = np.concatenate([self.rows, rows[rows[:, 0] % self._stride == 0]])
-        while len(self.rows) > self._most:
+        self.rows = np.concatenate([self.rows, self._sampled(rows)])
+        while len(self.rows) > self._max_rows:
             self._stride *= 2
-            self.rows = self.rows[self.rows[:, 0] % self._stride == 0]
+            self.rows = self._sampled(self.rows)
+
+    def _sampled(self, rows: Array) -> Array:
+        return rows[rows[:, 0] % self._stride == 0]

@@ -9,16 +9,19 @@ from matplotlib import colormaps
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from seq_nodes.evaluation.novelty.listening import BAND_EDGES_HZ
+from seq_nodes.evaluation.novelty.raw_audio import BAND_EDGES_HZ
 from seq_nodes.evaluation.novelty.sounds import SoundSection
 from seq_nodes.evaluation.report.downsample import Timeline
 from seq_nodes.evaluation.report.section import MEASURES, OURS, Section
 from seq_nodes.evaluation.tracking.people import PeopleSection
+from seq_nodes.evaluation.tracking.true_paths import split_by_id
 from seq_nodes.streams import Array
 
-_WIDTH_IN, _DPI = 10, 130
+_WIDTH_IN = 10
+_DPI = 130
 _COLOURS = ("#0b62a4", "#e69f00", "#009e73", "#cc79a7")  # told apart with colour blindness too
-_TRUTH, _ALARM = "#8a8a8a", "#d1322b"
+_TRUTH = "#8a8a8a"
+_ALARM = "#d1322b"
 _TIME = "time from the start, s"
 
 
@@ -40,7 +43,8 @@ def pictures(section: Section) -> Iterator[Picture]:
 def _from_above(section: PeopleSection) -> Picture:
     ours = section.scores[OURS]
     figure, (floor, *rest) = _panels(5, 1, 2 if ours.mot else 1)
-    true_paths, paths = _paths(ours.true_paths.rows), _paths(ours.paths.rows)
+    true_paths = [rows[:, 2:] for rows in split_by_id(ours.true_paths.rows)]
+    paths = [rows[:, 2:] for rows in split_by_id(ours.paths.rows)]
     floor.add_collection(LineCollection(true_paths, colors=_TRUTH, linewidths=3, alpha=0.4))
     colours = colormaps["tab10"](np.arange(len(paths)) % 10)
     floor.add_collection(LineCollection(paths, colors=colours, linewidths=1))
@@ -128,7 +132,8 @@ def _sensitivity(section: SoundSection) -> Picture:
         axes.set_xscale("symlog", linthresh=max(abs(used), 1))
         caption = "Single frames below each threshold, before they are joined into events."
     else:
-        used, caption = section.about[name], "The same scores, made into events at each setting."
+        used = section.about[name]
+        caption = "The same scores, made into events at each setting."
         axes.set_xscale("log" if name == "false_events_per_hour" else "linear")
     axes.axvline(used, color=_ALARM, lw=1, ls="--", label="as used")
     what = "Precision and recall" if shown else "Events"
@@ -151,7 +156,7 @@ def _panels(
 
 
 def _picture(figure: Figure, caption: str) -> Picture:
-    """Titles go left and legends right, above each panel, where they hide no line."""
+    """Draw the figure, with titles and legends above the panels, where they hide no line."""
     for axes in figure.axes:
         axes.set_title(axes.get_title(), loc="left")
         axes.set_title("")
@@ -169,18 +174,12 @@ def _picture(figure: Figure, caption: str) -> Picture:
 
 def _styled(methods: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]]:
     for place, (name, method) in enumerate(methods.items()):
-        colour, ours = _COLOURS[place % len(_COLOURS)], name == OURS
-        yield name, method, {"color": colour, "lw": 1.5 if ours else 0.9, "zorder": 2 + ours}
-
-
-def _paths(rows: Array) -> list[Array]:
-    """[point, 2] for each id, out of rows of frame, id, x, y."""
-    rows = rows[np.argsort(rows[:, 1], kind="stable")]
-    return np.split(rows[:, 2:], np.flatnonzero(np.diff(rows[:, 1])) + 1) if len(rows) else []
+        emphasis = {"lw": 1.5, "zorder": 3} if name == OURS else {"lw": 0.9}
+        yield name, method, {"color": _COLOURS[place % len(_COLOURS)], **emphasis}
 
 
 def _line(timeline: Timeline, values: Array | None = None) -> tuple[Array, Array]:
-    """Times and values (by default the means), broken only where three bins in a row are empty."""
+    """Return times and values (by default the means), broken only by three empty bins in a row."""
     values = timeline.mean if values is None else values
     empty = np.isnan(values[:, 0])
     keep = ~empty | (empty & np.roll(empty, 1) & np.roll(empty, 2))

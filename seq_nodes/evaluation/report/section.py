@@ -1,9 +1,12 @@
-"""One part of a report: several methods' measures on the people or the sounds of one recording."""
+"""What a report holds: for the people or the sounds of each recording, a section of measures."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+TITLE = "seq_nodes evaluation"
 OURS = "seq_nodes"
+MAX_LISTED = 200
+"""The most rows of one list on the page. The JSON file has them all."""
 
 MEASURES = {
     "rmse_cm": ("RMSE, cm", "Root mean square distance of the matched boxes from their people"),
@@ -34,6 +37,8 @@ Measures = dict[str, float | None]
 
 @dataclass
 class Section:
+    """Several methods' measures on the people or the sounds of one recording."""
+
     kind: str
     """`people` or `sounds`."""
     recording: str
@@ -48,18 +53,44 @@ class Section:
     def title(self) -> str:
         return f"{self.kind.capitalize()} in {self.recording}"
 
+    def about_lines(self) -> list[str]:
+        """Return `about` as lines to read."""
+        return [_about_line(name, value) for name, value in self.about.items()]
+
     def cells(self) -> list[list[str]]:
-        """The table of measures, with its headings."""
+        """Return the table of measures, with its headings."""
         names = list(self.methods[OURS])
         rows = [
-            [method, *(number_text(measures[name], name) for name in names)]
+            [method, *(_number_text(name, measures[name]) for name in names)]
             for method, measures in self.methods.items()
         ]
-        return [["Method", *(MEASURES[name][0] for name in names)], *rows]
+        return [["Method", *(heading for heading, _ in self.meanings())], *rows]
+
+    def meanings(self) -> list[tuple[str, str]]:
+        """Return the heading and the meaning of each measure in the table."""
+        return [MEASURES[name] for name in self.methods[OURS]]
 
 
-def number_text(value: float | None, name: str) -> str:
+@dataclass(frozen=True)
+class Report:
+    sections: list[Section]
+    settings: dict[str, Any]
+    """The settings that had an effect."""
+    notes: list[str]
+    """What was left out or dropped."""
+
+
+def _about_line(name: str, value: Any) -> str:
+    if name == "duration_s":
+        return f"duration: {value:.1f} s"
+    words = name if name == "false_events_per_hour" else name.replace("_", " ")
+    return f"{words}: {'none' if value is None else value}"
+
+
+def _number_text(name: str, value: float | None) -> str:
     if value is None:
         return "-"
-    places = 0 if isinstance(value, int) else 2 if name.endswith("_s") else 1
-    return f"{round(value, places) + 0:.{places}f}"
+    if isinstance(value, int):
+        return str(value)
+    places = 2 if name.endswith("_s") else 1
+    return f"{round(value, places) + 0:.{places}f}"  # adding zero removes a minus zero

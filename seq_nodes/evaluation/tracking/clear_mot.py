@@ -18,15 +18,16 @@ class ClearMot:
 
     def __init__(self, match_m: float, success_m: float) -> None:
         self.radii_m = np.linspace(0, match_m, _CURVE_STEPS + 1)
-        self._match_m, self._success_m = match_m, success_m
+        self._match_m = match_m
+        self._success_m = success_m
         self._totals: Counter[str] = Counter()
-        self._squares = 0.0
+        self._sum_of_squares = 0.0
         self._within = np.zeros(len(self.radii_m))
         self._partners: dict[float, float] = {}
-        self._together: Counter[tuple[float, float]] = Counter()
+        self._frames_together: Counter[tuple[float, float]] = Counter()
 
     def add(self, real: Sequence[Array], found: Sequence[Array]) -> tuple[Array, Array]:
-        """Frames of [row, 3] id, x, y. Returns each match's frame and its error in metres."""
+        """Score frames of [row, 3] id, x, y, and return each match's frame and error in metres."""
         log = motmetrics.MOTAccumulator()
         # A new log first hears who was whose, in frames that are not counted.
         known = sorted(self._partners.keys() & set(np.concatenate(real)[:, 0].tolist()))
@@ -41,12 +42,12 @@ class ClearMot:
         events = events[events["FrameId"] >= 0]
         near = events[(events["Type"] == "RAW") & events["D"].notna()]
         matches = events[events["Type"].isin(["MATCH", "SWITCH"])]
-        self._together.update(zip(near["OId"].tolist(), near["HId"].tolist(), strict=True))
+        self._frames_together.update(zip(near["OId"].tolist(), near["HId"].tolist(), strict=True))
         self._partners.update(zip(matches["OId"].tolist(), matches["HId"].tolist(), strict=True))
         errors = np.sqrt(matches["D"].to_numpy(float))
         self._totals.update(events["Type"].value_counts().to_dict())
         self._totals["success"] += int((errors <= self._success_m).sum())
-        self._squares += float(errors @ errors)
+        self._sum_of_squares += float(errors @ errors)
         self._within += np.searchsorted(np.sort(errors), self.radii_m, "right")
         return matches["FrameId"].to_numpy(int), errors
 
@@ -61,12 +62,13 @@ class ClearMot:
         return 100 * self._within / max(self.labelled, 1)
 
     def measures(self) -> dict[str, float | None]:
-        totals, labelled = self._totals, self.labelled
+        totals = self._totals
+        labelled = self.labelled
         matched = labelled - totals["MISS"]
         faults = totals["MISS"] + totals["FP"] + totals["SWITCH"]
         boxes = matched + totals["FP"]
         return {
-            "rmse_cm": 100 * (self._squares / matched) ** 0.5 if matched else None,
+            "rmse_cm": 100 * (self._sum_of_squares / matched) ** 0.5 if matched else None,
             "success_rate": 100 * totals["success"] / labelled if labelled else None,
             "mota": 100 * (1 - faults / labelled) if labelled else None,
             "idf1": 200 * self._identified() / (labelled + boxes) if labelled else None,
@@ -76,15 +78,19 @@ class ClearMot:
         }
 
     def _identified(self) -> int:
-        """The most frames that one id a person can cover. motmetrics needs a dense matrix."""
-        if not self._together:
+        """Return the most frames that are matched if each person may have one id only.
+
+        motmetrics does this on a dense matrix, which grows with the square of the ids.
+        """
+        if not self._frames_together:
             return 0
         rows, columns = (
-            np.unique(ids, return_inverse=True)[1] for ids in zip(*self._together, strict=True)
+            np.unique(ids, return_inverse=True)[1]
+            for ids in zip(*self._frames_together, strict=True)
         )
         people = np.arange(rows.max() + 1)
         # Everyone may also stay without an id, and no weight may be zero.
-        weights = np.r_[list(self._together.values()), np.zeros(len(people))] + 1
+        weights = np.r_[list(self._frames_together.values()), np.zeros(len(people))] + 1
         places = np.r_[rows, people], np.r_[columns, columns.max() + 1 + people]
         graph = coo_matrix((weights, places)).tocsr()
         return int(graph[min_weight_full_bipartite_matching(graph, True)].sum()) - len(people)

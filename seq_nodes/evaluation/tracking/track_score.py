@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from seq_nodes.evaluation.report.downsample import Thinned, Timeline
+from seq_nodes.evaluation.report.downsample import FrameSample, Timeline
+from seq_nodes.evaluation.report.section import Measures
 from seq_nodes.evaluation.settings import Scoring
 from seq_nodes.evaluation.tracking.clear_mot import ClearMot
 from seq_nodes.evaluation.tracking.true_paths import TruePaths
@@ -12,7 +13,10 @@ from seq_nodes.streams import Array
 
 _BLOCK_FRAMES = 256
 _PLOTTED_ROWS = 40_000
-_GAP_S, _GAP_PERIODS, _MAX_GAP_FRAMES = 0.5, 4, 20_000
+_PLOTTED_STEP_S = 0.25
+_MIN_GAP_S = 0.5
+_GAP_PERIODS = 4
+_MAX_GAP_FRAMES = 20_000
 _NOBODY = np.empty((0, 3))
 
 
@@ -20,101 +24,128 @@ class TrackScore:
     """Takes a tracker's frames in turn. Times are seconds from the start of the recording."""
 
     def __init__(self, truth: TruePaths | None, scoring: Scoring) -> None:
-        self.frames = self.out_of_order = 0
+        self.frames = 0
+        self.out_of_order = 0
         self.last_s = -math.inf
-        self.paths, self.true_paths = Thinned(4, _PLOTTED_ROWS), Thinned(4, _PLOTTED_ROWS)
+        self.paths = FrameSample(4, _PLOTTED_ROWS)
         """Rows of frame, id, x, y."""
-        self.counts, self.true_counts, self.errors = (Timeline(1, 0.25) for _ in range(3))
+        self.true_paths = FrameSample(4, _PLOTTED_ROWS)
+        self.counts = Timeline(1, _PLOTTED_STEP_S)
+        self.true_counts = Timeline(1, _PLOTTED_STEP_S)
+        self.errors = Timeline(1, _PLOTTED_STEP_S)
         self.mot = ClearMot(scoring.match_m, scoring.success_m) if truth else None
         self._truth = truth
-        self._times: list[float] = []
-        self._boxes: list[Array] = []
-        self._scored, self._scored_s, self._period_s = 0, 0.0, 0.1
-        self._lives: dict[float, tuple[float, float]] = {}
-        self._bends, self._bent = 0, 0.0
+        self._smoothness = _Smoothness()
+        self._block: dict[float, Array] = {}
+        self._scored_frames = 0
+        self._scored_until_s = 0.0
+        self._period_s = 0.1
 
     def add(self, time_s: float, tracks: Array) -> None:
-        """`tracks` has the fields id, x and y."""
+        """Add one frame, whose `tracks` have the fields id, x and y."""
         if time_s <= self.last_s:
             self.out_of_order += 1
             return
-        boxes = np.empty((len(tracks), 3))
-        boxes[:, 0], boxes[:, 1], boxes[:, 2] = tracks["id"], tracks["x"], tracks["y"]
-        self.frames, self.last_s = self.frames + 1, time_s
-        self._times.append(time_s)
-        self._boxes.append(boxes)
-        if len(self._times) == _BLOCK_FRAMES:
-            self._digest()
+        self.frames += 1
+        self.last_s = time_s
+        self._block[time_s] = np.array([tracks["id"], tracks["x"], tracks["y"]], float).T
+        if len(self._block) == _BLOCK_FRAMES:
+            self._score_block()
 
-    def finish(self, end_s: float) -> dict[str, float | None]:
-        """The measures, for a recording that lasts until `end_s`."""
-        self._digest()
-        self._score_silence(end_s)
-        lives = [last - first for first, last in self._lives.values()]
-        return {
-            **(self.mot.measures() if self.mot else {}),
-            "ids": len(lives),
-            "median_track_s": float(np.median(lives)) if lives else None,
-            "jitter_cm": 100 * (self._bent / self._bends) ** 0.5 if self._bends else None,
-        }
-
-    def _digest(self) -> None:
-        times, boxes = np.array(self._times), self._boxes
-        self._times, self._boxes = [], []
-        if not boxes:
-            return
-        rows = _numbered(boxes, 0)
-        self.paths.add(rows + np.array([self.frames - len(boxes), 0, 0, 0]))
-        self.counts.add(times, np.array([[len(frame)] for frame in boxes]))
-        rows[:, 0] = times[rows[:, 0].astype(int)]
-        self._follow(rows[np.argsort(rows[:, 1], kind="stable")])
-
-        steps = np.diff(times)
-        self._period_s = float(np.median(steps)) if len(steps) > 2 else self._period_s
-        for run in np.split(np.arange(len(times)), np.flatnonzero(steps > self._gap_s) + 1):
-            self._score_silence(times[run[0]])
-            self._score(times[run], [boxes[frame] for frame in run])
-
-    def _follow(self, rows: Array) -> None:
-        """Note each track's life, and how far each box is off the line between its neighbours."""
-        t, ids, places = rows[:, 0], rows[:, 1], rows[:, 2:]
-        for person, first, count in zip(*np.unique(ids, True, return_counts=True), strict=True):
-            self._lives[person] = self._lives.get(person, (t[first],))[0], t[first + count - 1]
-        at = 1 + np.flatnonzero((ids[:-2] == ids[2:]) & (t[2:] - t[:-2] < self._gap_s))
-        share = ((t[at] - t[at - 1]) / (t[at + 1] - t[at - 1]).clip(1e-9))[:, None]
-        bends = places[at] - places[at - 1] * (1 - share) - places[at + 1] * share
-        self._bends, self._bent = self._bends + len(bends), self._bent + float((bends**2).sum())
+    def finish(self, end_s: float) -> Measures:
+        """Return the measures, for a recording that lasts until `end_s`."""
+        self._score_block()
+        self._score_gap(end_s)
+        return (self.mot.measures() if self.mot else {}) | self._smoothness.measures()
 
     @property
     def _gap_s(self) -> float:
-        return max(_GAP_S, _GAP_PERIODS * self._period_s)
+        return max(_MIN_GAP_S, _GAP_PERIODS * self._period_s)
 
-    def _score_silence(self, until_s: float) -> None:
-        """Whoever is there while no frames come is missed, as often as frames were due."""
-        if self._truth and until_s - self._scored_s > self._gap_s:
-            first_s, last_s = self._truth.span_s
-            start_s, until_s = max(self._scored_s, first_s), min(until_s, last_s)
-            step_s = max(self._period_s, (until_s - start_s) / _MAX_GAP_FRAMES)
-            times = np.arange(start_s + step_s, until_s - step_s / 2, step_s)
-            for some in np.split(times, range(_BLOCK_FRAMES, len(times), _BLOCK_FRAMES)):
-                self._score(some, [_NOBODY] * len(some))
+    def _score_block(self) -> None:
+        if not self._block:
+            return
+        times = np.array(list(self._block))
+        boxes = list(self._block.values())
+        self._block = {}
+        numbers = np.arange(self.frames - len(boxes), self.frames)
+        self.paths.add(_joined(numbers, boxes))
+        self.counts.add(times, _counts(boxes))
+        self._smoothness.add(_joined(times, boxes), self._gap_s)
+
+        steps = np.diff(times)
+        if len(steps) > 2:
+            self._period_s = float(np.median(steps))
+        after_gaps = np.flatnonzero(steps > self._gap_s) + 1
+        for run in np.split(np.arange(len(times)), after_gaps):
+            self._score_gap(times[run[0]])
+            self._score(times[run], [boxes[frame] for frame in run])
+
+    def _score_gap(self, until_s: float) -> None:
+        """Count whoever is there while no frames come as missed, as often as frames were due."""
+        if not self._truth or until_s - self._scored_until_s <= self._gap_s:
+            return
+        first_s, last_s = self._truth.span_s
+        start_s = max(self._scored_until_s, first_s)
+        end_s = min(until_s, last_s)
+        step_s = max(self._period_s, (end_s - start_s) / _MAX_GAP_FRAMES)
+        times = np.arange(start_s + step_s, end_s - step_s / 2, step_s)
+        for block in np.split(times, range(_BLOCK_FRAMES, len(times), _BLOCK_FRAMES)):
+            self._score(block, [_NOBODY] * len(block))
 
     def _score(self, times: Array, boxes: list[Array]) -> None:
         if not (self._truth and self.mot and boxes):
             return
-        self._scored_s = times[-1]
+        self._scored_until_s = times[-1]
         labelled = slice(*np.searchsorted(times, self._truth.span_s))
-        if not len(times := times[labelled]):
+        times = times[labelled]
+        if not len(times):
             return
         people = self._truth.at(times)
         frames, errors = self.mot.add(people, boxes[labelled])
         self.errors.add(times[frames], errors[:, None])
-        self.true_counts.add(times, np.array([[len(frame)] for frame in people]))
-        self.true_paths.add(_numbered(people, self._scored))
-        self._scored += len(times)
+        self.true_counts.add(times, _counts(people))
+        self.true_paths.add(_joined(self._scored_frames + np.arange(len(times)), people))
+        self._scored_frames += len(times)
 
 
-def _numbered(frames: list[Array], first: int) -> Array:
-    """The rows of all frames, each after its frame's number."""
-    numbers = np.repeat(np.arange(first, first + len(frames)), [len(rows) for rows in frames])
-    return np.column_stack([numbers, np.concatenate(frames)])
+class _Smoothness:
+    """The measures that need no truth: how long ids last, and how much their boxes jitter."""
+
+    def __init__(self) -> None:
+        self._first_s: dict[float, float] = {}
+        self._last_s: dict[float, float] = {}
+        self._offsets = 0
+        self._sum_of_squares = 0.0
+
+    def add(self, rows: Array, gap_s: float) -> None:
+        """Add rows of time, id, x, y. A box's neighbours must be within `gap_s` of each other."""
+        rows = rows[np.argsort(rows[:, 1], kind="stable")]
+        times, ids, places = rows[:, 0], rows[:, 1], rows[:, 2:]
+        for person, first, count in zip(*np.unique(ids, True, return_counts=True), strict=True):
+            self._first_s.setdefault(person, times[first])
+            self._last_s[person] = times[first + count - 1]
+        before = np.flatnonzero((ids[:-2] == ids[2:]) & (times[2:] - times[:-2] < gap_s))
+        middle, after = before + 1, before + 2
+        share = (times[middle] - times[before]) / (times[after] - times[before]).clip(1e-9)
+        on_line = places[before] + (places[after] - places[before]) * share[:, None]
+        self._offsets += len(middle)
+        self._sum_of_squares += float(((places[middle] - on_line) ** 2).sum())
+
+    def measures(self) -> Measures:
+        lives_s = [self._last_s[person] - first_s for person, first_s in self._first_s.items()]
+        jitter_m = (self._sum_of_squares / max(self._offsets, 1)) ** 0.5
+        return {
+            "ids": len(lives_s),
+            "median_track_s": float(np.median(lives_s)) if lives_s else None,
+            "jitter_cm": 100 * jitter_m if self._offsets else None,
+        }
+
+
+def _joined(keys: Array, frames: list[Array]) -> Array:
+    """Return the rows of all frames, each after its frame's key."""
+    return np.column_stack([np.repeat(keys, _counts(frames)[:, 0]), np.concatenate(frames)])
+
+
+def _counts(frames: list[Array]) -> Array:
+    return np.array([[len(rows)] for rows in frames])

@@ -11,19 +11,27 @@ from seq_nodes.streams import MAX_PEOPLE, Array
 
 ROUNDING_S = 0.006
 """A label this near to a frame belongs to it: spreadsheets round times to two places."""
-_MIN_GAP_S, _GAP_STEPS = 0.5, 2.5
+_MIN_GAP_S = 0.5
+_GAP_STEPS = 2.5
+
+
+def split_by_id(rows: Array) -> list[Array]:
+    """Return the rows of each id, which is their second column, in their order."""
+    rows = rows[np.argsort(rows[:, 1], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(rows[:, 1])) + 1) if len(rows) else []
 
 
 class TruePaths:
-    """Labels wait in a temporary database, which sorts any number of them in little memory."""
+    """People's labels, in a temporary database that sorts any number of them in little memory."""
 
     def __init__(self, source: str, rows: Iterable[Sequence[float]]) -> None:
-        """A row is t, id, x, y. One without a position only says that its time is labelled."""
+        """Store rows of t, id, x, y. One without a position only says that its time is labelled."""
         self.source = source
-        self.first_s, self.last_s = math.inf, -math.inf
+        self.first_s = math.inf
+        self.last_s = -math.inf
         self.origin_s = 0.0
         """The labels' time at the start of the recording, from which `at` counts."""
-        self._base = sqlite3.connect("")
+        self._database = sqlite3.connect("")
         try:
             self._load(rows)
         except BaseException:
@@ -34,7 +42,7 @@ class TruePaths:
         self._gap_s = max(_MIN_GAP_S, _GAP_STEPS * float(np.median(steps)) if len(steps) else 0)
 
     def close(self) -> None:
-        self._base.close()
+        self._database.close()
 
     @property
     def span_s(self) -> tuple[float, float]:
@@ -42,15 +50,17 @@ class TruePaths:
         return self.first_s - self.origin_s - ROUNDING_S, self.last_s - self.origin_s + ROUNDING_S
 
     def at(self, times_s: Array) -> list[Array]:
-        """For each of the rising times, [person, 3] of id, x, y."""
+        """Return for each of the rising times who is there, as [person, 3] of id, x, y."""
         times = times_s + self.origin_s
         window = float(times[0] - self._gap_s), float(times[-1] + self._gap_s)
         rows = self._rows("SELECT * FROM place WHERE t BETWEEN ? AND ? ORDER BY id, t", *window)
         found = [np.empty((0, 4))]
-        for own in np.split(rows, np.flatnonzero(np.diff(rows[:, 1])) + 1) if len(rows) else ():
-            t, person, x, y = own.T
-            edges, after = np.r_[-np.inf, t, np.inf], np.searchsorted(t, times) + 1
-            since, until = times - edges[after - 1], edges[after] - times
+        for path in split_by_id(rows):
+            t, person, x, y = path.T
+            edges = np.r_[-np.inf, t, np.inf]
+            after = np.searchsorted(t, times) + 1
+            since = times - edges[after - 1]
+            until = edges[after] - times
             here = (since + until <= self._gap_s) | (np.minimum(since, until) <= ROUNDING_S)
             places = [np.interp(times[here], t, column) for column in (person, x, y)]
             found.append(np.column_stack([np.flatnonzero(here), *places]))
@@ -60,32 +70,35 @@ class TruePaths:
 
     def _load(self, rows: Iterable[Sequence[float]]) -> None:
         try:
-            self._base.execute(
+            self._database.execute(
                 "CREATE TABLE place (t, id, x, y, PRIMARY KEY (t, id, x, y)) WITHOUT ROWID"
             )
-            self._base.executemany(
-                "INSERT OR IGNORE INTO place VALUES (?,?,?,?)", self._noted(rows)
+            self._database.executemany(
+                "INSERT OR IGNORE INTO place VALUES (?,?,?,?)", self._with_position(rows)
             )
         except sqlite3.Error as error:
             raise InputError(f"{self.source} cannot be sorted ({error}); check TMPDIR") from error
         if self.first_s > self.last_s:
             raise InputError(f"{self.source} has no positions; add rows of t, id, x, y")
-        for (t,) in self._base.execute("SELECT t FROM place GROUP BY t, id HAVING count(*) > 1"):
+        for (t,) in self._database.execute(
+            "SELECT t FROM place GROUP BY t, id HAVING count(*) > 1"
+        ):
             raise InputError(
                 f"{self.source} puts one person in two places at t = {t:.3f};"
                 " give each person their own id"
             )
         crowded = f"SELECT t FROM place GROUP BY t HAVING count(*) > {MAX_PEOPLE}"
-        for (t,) in self._base.execute(crowded):
+        for (t,) in self._database.execute(crowded):
             raise InputError(
                 f"{self.source} has over {MAX_PEOPLE} people at t = {t:.3f}; check its times"
             )
 
-    def _noted(self, rows: Iterable[Sequence[float]]) -> Iterator[Sequence[float]]:
+    def _with_position(self, rows: Iterable[Sequence[float]]) -> Iterator[Sequence[float]]:
         for row in rows:
-            self.first_s, self.last_s = min(self.first_s, row[0]), max(self.last_s, row[0])
+            self.first_s = min(self.first_s, row[0])
+            self.last_s = max(self.last_s, row[0])
             if not math.isnan(row[2]):
                 yield row
 
     def _rows(self, query: str, *values: float) -> Array:
-        return np.array(self._base.execute(query, values).fetchall(), float).reshape(-1, 4)
+        return np.array(self._database.execute(query, values).fetchall(), float).reshape(-1, 4)

@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
-from seq_nodes.evaluation.novelty.listening import BAND_EDGES_HZ, Listener, normal_audio, stretches
+from seq_nodes.evaluation.novelty.raw_audio import (
+    BAND_EDGES_HZ,
+    AudioAnalysis,
+    normal_audio,
+    stretches,
+)
 from seq_nodes.streams import NS, Sound
 
 RATE_HZ = 96_000
@@ -25,14 +30,14 @@ def test_times_survive_a_gap_resampling_and_the_cut_between_stretches(pieces):
         pytest.approx(27.8, abs=0.02),
         True,
     )
-    listener = Listener(normal[: 5 * 16000], {0: (31, 33)})
+    analysis = AudioAnalysis(normal[: 5 * 16000], {0: (31, 33)})
     for piece in pieces:
-        listener.add(piece)
+        analysis.add(piece)
 
-    events = listener.baseline_events["loudness"]
+    events = analysis.baseline_events["loudness"]
     assert events[np.diff(events).argmax()] == pytest.approx([31, 33], abs=0.08)
-    times, power = listener.spectrogram.times_s, listener.spectrogram.mean
+    times, power = analysis.spectrogram.times_s, analysis.spectrogram.mean
     assert np.isnan(power[(times > 10.1) & (times < 19.9)]).all()
     loudest = power[np.searchsorted(times, 31.5)].argmax()
     assert BAND_EDGES_HZ[loudest] <= 1000 < BAND_EDGES_HZ[loudest + 1]
-    assert listener.clips()[0].startswith(b"fLaC")
+    assert analysis.clips()[0].startswith(b"fLaC")

@@ -17,11 +17,15 @@ from seq_nodes.streams import NS, Array, Sound
 RATE_HZ = 16_000
 BAND_EDGES_HZ = np.unique(np.round(700 * (np.geomspace(1.05, 12.43, 65) - 1) / 31.25)) * 31.25
 """Mel-spaced, on the bins of the transform."""
-CLIP_S, CLIP_MARGIN_S = 10.0, 0.5
+CLIP_S = 10.0
+CLIP_MARGIN_S = 0.5
 NORMAL_S = 180
 MIN_NORMAL_S = 5
 
-_HOP, _WIDTH = 160, 512
+_HOP = 160
+_WIDTH = 512
+_BLOCK_FRAMES = 2048
+_LABEL_MARGINS_S = np.array([-0.1, 0.1])
 _STRETCH_SAMPLES = 2**21
 _SLIP_S = {True: 0.02, False: 0.5}  # by whether stamps are the source's own, or arrival times
 
@@ -38,17 +42,18 @@ class Stretch(NamedTuple):
         return time + positions_s - position
 
     def hops(self) -> tuple[Array, Array]:
-        """The samples as [hop, 160], and each hop's time."""
+        """Return the samples as [hop, 160], and each hop's time."""
         count = len(self.samples) // _HOP
         times = self.times_s(np.arange(count) * _HOP / RATE_HZ)
         return self.samples[: count * _HOP].reshape(count, _HOP), times
 
 
 def stretches(sounds: Iterable[Sound], start_ns: int) -> Iterator[Stretch]:
-    """The audio in pieces of a few minutes at most."""
+    """Yield the audio in pieces of a few minutes at most."""
     parts: list[Array] = []
     joins: list[tuple[float, float]] = []
-    count = rate_hz = 0
+    count = 0
+    rate_hz = 0
 
     def stretch() -> Stretch:
         return Stretch(soxr.resample(np.concatenate(parts), rate_hz, RATE_HZ), np.array(joins))
@@ -56,9 +61,12 @@ def stretches(sounds: Iterable[Sound], start_ns: int) -> Iterator[Stretch]:
     for sound in sounds:
         if parts and (sound.rate_hz != rate_hz or count >= _STRETCH_SAMPLES):
             yield stretch()
-            parts, joins, count = [], [], 0
+            parts.clear()
+            joins.clear()
+            count = 0
         rate_hz = sound.rate_hz
-        position, time = count / rate_hz, (sound.stamp_ns - start_ns) / NS
+        position = count / rate_hz
+        time = (sound.stamp_ns - start_ns) / NS
         slip = time - position - (joins[-1][1] - joins[-1][0]) if joins else np.inf
         if abs(slip) > _SLIP_S[sound.stamped]:
             joins.append((position, time))
@@ -69,18 +77,18 @@ def stretches(sounds: Iterable[Sound], start_ns: int) -> Iterator[Stretch]:
 
 
 def normal_audio(pieces: Iterable[Stretch], labels: Array) -> Array:
-    """The first NORMAL_S seconds that lie outside the labels."""
+    """Return the first NORMAL_S seconds that lie outside the labels."""
     kept = np.empty(0, np.float32)
     for stretch in pieces:
         hops, times = stretch.hops()
-        kept = np.r_[kept, hops[~covered(labels + np.array([-0.1, 0.1]), times)].ravel()]
+        kept = np.r_[kept, hops[~covered(labels + _LABEL_MARGINS_S, times)].ravel()]
         if len(kept) >= NORMAL_S * RATE_HZ:
             break
     return kept[: NORMAL_S * RATE_HZ]
 
 
-class Listener:
-    """Takes the stretches of one recording in turn."""
+class AudioAnalysis:
+    """Makes the spectrogram, the baselines' events and the clips, a stretch at a time."""
 
     def __init__(self, normal: Array | None, to_clip: dict[int, tuple[float, float]]) -> None:
         """The baselines run if there is `normal` audio. `to_clip` has spans by their numbers."""
@@ -89,7 +97,8 @@ class Listener:
         self.baseline_events: dict[str, Array] = {
             name: np.empty((0, 2)) for name in (BASELINES if normal is not None else ())
         }
-        self._normal, self._to_clip = normal, to_clip
+        self._normal = normal
+        self._to_clip = to_clip
         self._clipped: dict[int, list[Array]] = defaultdict(list)
 
     def add(self, stretch: Stretch) -> None:
@@ -102,7 +111,8 @@ class Listener:
             positions, scores, threshold = BASELINES[name](self._normal, stretch.samples)
             runs = _runs(stretch.times_s(positions), scores < threshold)
             if len(earlier) and len(runs) and runs[0, 0] - earlier[-1, 1] < 2 * _HOP / RATE_HZ:
-                runs[0, 0], earlier = earlier[-1, 0], earlier[:-1]
+                runs[0, 0] = earlier[-1, 0]  # the run goes on from the last stretch
+                earlier = earlier[:-1]
             self.baseline_events[name] = np.concatenate([earlier, runs])
         for number, (onset_s, offset_s) in self._to_clip.items():
             end_s = min(offset_s, onset_s + CLIP_S) + CLIP_MARGIN_S
@@ -110,10 +120,11 @@ class Listener:
                 self._clipped[number].append(hops[inside].ravel())
 
     def clips(self) -> dict[int, bytes]:
-        """FLAC files, each made loud enough to hear."""
+        """Return the clips as FLAC files, each made loud enough to hear."""
         files = {}
         for number, parts in self._clipped.items():
-            samples, file = np.concatenate(parts), io.BytesIO()
+            samples = np.concatenate(parts)
+            file = io.BytesIO()
             gain = 0.5 / max(np.abs(samples).max(), 1e-4)
             soundfile.write(file, gain * samples, RATE_HZ, "PCM_16", format="FLAC")
             files[number] = file.getvalue()
@@ -124,14 +135,14 @@ class Listener:
         times = stretch.times_s((np.arange(len(windows)) * _HOP + _WIDTH / 2) / RATE_HZ)
         edges = (BAND_EDGES_HZ * _WIDTH / RATE_HZ).astype(int)
         taper = np.hanning(_WIDTH).astype(np.float32)
-        for start in range(0, len(windows), 2048):
-            power = np.abs(np.fft.rfft(windows[start : start + 2048] * taper)) ** 2
+        for start in range(0, len(windows), _BLOCK_FRAMES):
+            power = np.abs(np.fft.rfft(windows[start : start + _BLOCK_FRAMES] * taper)) ** 2
             bands = np.add.reduceat(power, edges, axis=1)[:, :-1] / np.diff(edges)
-            self.spectrogram.add(times[start : start + 2048], bands)
+            self.spectrogram.add(times[start : start + _BLOCK_FRAMES], bands)
 
 
 def _runs(times_s: Array, novel: Array) -> Array:
-    """[run, 2] of onset and offset; a gap in the audio ends a run."""
+    """Return the novel runs as onset and offset. A gap in the audio ends a run."""
     step_s = float(np.median(np.diff(times_s)))
     times_s = times_s[novel]
     apart = np.abs(np.diff(times_s, prepend=-np.inf, append=np.inf)) > 1.5 * step_s

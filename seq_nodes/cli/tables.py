@@ -1,0 +1,98 @@
+"""The CSV tables that the verbs write. New columns go at the end."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from seq_nodes.atomic import atomic_write
+from seq_nodes.cli.outputs import FileKind, head_of
+from seq_nodes.streams import NS, Array
+
+if TYPE_CHECKING:
+    from seq_nodes.novelty import Event
+
+Row = Sequence[object]
+RECORDING = "recording"
+"""The last column of a table made from several recordings."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """One kind of table."""
+
+    name: str
+    columns: tuple[str, ...]
+    telltale: str
+    """A column that every release has written, and that a user's labels do not have."""
+
+    @property
+    def file_kind(self) -> FileKind:
+        return FileKind(f"table of {self.name}", self._recognises)
+
+    def _recognises(self, path: Path) -> bool:
+        """Tell an earlier output from labels, and from an output that a user added columns to."""
+        header = head_of(path).decode(errors="replace").splitlines()[0].split(",")
+        return self.telltale in header and set(header) <= {*self.columns, RECORDING}
+
+
+TRACKS = Table(
+    "boxes", ("t", "id", "x", "y", "vx", "vy", "size_x", "size_y", "confidence"), "size_x"
+)
+PATHS = Table(
+    "path points", ("t", "id", "ahead_s", "x", "y", "cov_xx", "cov_xy", "cov_yy"), "ahead_s"
+)
+EVENTS = Table("events", ("onset_s", "offset_s", "min_log_prob", "mean_log_prob"), "min_log_prob")
+SCORES = Table("scores", ("t", "log_prob"), "log_prob")
+
+
+@contextmanager
+def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Row]], None]]:
+    """Give a function that appends rows. The file appears only once the block has succeeded."""
+    with atomic_write(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        yield writer.writerows
+
+
+def track_rows(stamp_ns: int, tracks: Array) -> list[Row]:
+    """Return the rows of TRACKS for one frame."""
+    time = seconds_text(stamp_ns)
+    rows = tracks[list(TRACKS.columns[1:])].tolist()
+    return [(time, person, *[f"{value:.4f}" for value in rest]) for person, *rest in rows]
+
+
+def path_rows(stamp_ns: int, paths: Array) -> list[Row]:
+    """Return the rows of PATHS for one frame. Covariances can be too small for fixed decimals."""
+    time = seconds_text(stamp_ns)
+    return [
+        (time, person, f"{ahead_s:.1f}", f"{x:.4f}", f"{y:.4f}", *[f"{c:.5g}" for c in covariance])
+        for person, ahead_s, x, y, *covariance in paths[list(PATHS.columns[1:])].tolist()
+    ]
+
+
+def event_row(event: "Event", start_ns: int) -> Row:
+    """Return the row of EVENTS for an event in a recording that starts at `start_ns`."""
+    return (
+        f"{(event.onset_ns - start_ns) / NS:.4f}",
+        f"{(event.offset_ns - start_ns) / NS:.4f}",
+        f"{event.min_log_prob:.3f}",
+        f"{event.mean_log_prob:.3f}",
+    )
+
+
+def score_rows(scores: Array, start_ns: int) -> list[Row]:
+    """Return the rows of SCORES for a recording that starts at `start_ns`."""
+    times = (scores["time"] - start_ns / NS).round(4) + 0.0  # adding zero removes a minus zero
+    pairs = zip(times.tolist(), scores["log_prob"].tolist(), strict=True)
+    return [(f"{time:.4f}", f"{log_prob:.3f}") for time, log_prob in pairs]
+
+
+def seconds_text(stamp_ns: int) -> str:
+    """Return a stamp as seconds, exactly and without needless zeros."""
+    sign = "-" if stamp_ns < 0 else ""
+    seconds, nanoseconds = divmod(abs(stamp_ns), NS)
+    decimals = f"{nanoseconds:09}".rstrip("0") or "0"
+    return f"{sign}{seconds}.{decimals}"

@@ -1,0 +1,40 @@
+"""What a verb shows while it works: warnings and a progress bar, both on standard error."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+from seq_nodes.evaluation.feedback import Feedback
+from seq_nodes.user_text import printable
+
+_BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining} {desc}"
+_NO_BAR = "{elapsed} {desc}"
+_TERMINAL_PACE = {"delay": 1.0, "mininterval": 0.3}
+_LOG_FILE_PACE = {"delay": 5.0, "mininterval": 5.0}
+
+tqdm.monitor_interval = 0  # its thread would be running when workers are forked
+
+
+def warn(text: str) -> None:
+    print(f"seq-nodes: {printable(text)}", file=sys.stderr)
+
+
+@contextmanager
+def terminal_feedback() -> Iterator[Feedback]:
+    """Give feedback whose bar appears only once the work has taken a while."""
+    pace = _TERMINAL_PACE if sys.stderr.isatty() else _LOG_FILE_PACE
+    with tqdm(total=1.0, bar_format=_NO_BAR, miniters=0, leave=False, **pace) as bar:
+
+        def show_progress(fraction: float | None, text: str) -> None:
+            bar.bar_format = _NO_BAR if fraction is None else _BAR
+            bar.set_description_str(printable(text), refresh=False)
+            bar.update(min(fraction or 0.0, 1.0) - bar.n)
+
+        def warn_above_bar(text: str) -> None:
+            if bar.format_dict["elapsed"] >= pace["delay"]:
+                bar.clear()
+            warn(text)
+
+        yield Feedback(warn_above_bar, show_progress)

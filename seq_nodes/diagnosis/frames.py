@@ -1,0 +1,45 @@
+"""Whether a source needs a fixed frame: because its sensor moves, or shares its topic."""
+
+from seq_nodes.diagnosis.checkup import Checkup
+from seq_nodes.recordings.bags.reader import Topics
+from seq_nodes.recordings.bags.transforms import TransformFeed, moving_in
+from seq_nodes.sources.settings import SkeletonInput
+from seq_nodes.sources.transforms import TransformTree
+
+
+def check_frames(
+    checkup: Checkup, bag: Topics, sample: Topics, frame_ids: list[str], given: SkeletonInput
+) -> None:
+    """Propose `fixed_frame` where /tf calls for it. A robot may start to move after the sample."""
+    frame_ids = list(dict.fromkeys(filter(None, frame_ids)))
+    if not frame_ids:
+        return
+    tree = TransformTree()
+    last_ns = max(arrival_ns for _, arrival_ns, _ in sample.messages([checkup.topic]))
+    TransformFeed(sample, tree).catch_up(last_ns, needed=True)
+    sensor = given.mount_frame or frame_ids[0]
+    parents = tree.ancestry(sensor)[1:]
+    odometry = next((parent for parent in parents if "odom" in parent), "")
+    checkup.root_frame = parents[-1] if parents else ""
+    checkup.facts["frame"] = ", ".join(frame_ids[:5])
+
+    fixed_frame = ""
+    if len(frame_ids) > 1:
+        checkup.facts["sensors"] = f"{len(frame_ids)} share this topic"
+        if all(tree.connects(frame_ids[0], other) for other in frame_ids[1:]):
+            fixed_frame = checkup.root_frame
+    if still_frame := moving_in(bag, sensor):
+        checkup.facts["motion"] = f"the sensor moves in {still_frame}"
+        fixed_frame = still_frame
+    elif odometry:
+        checkup.facts["motion"] = f"none now, but the sensor is on a robot that has {odometry}"
+        fixed_frame = odometry
+    if fixed_frame and not given.fixed_frame:
+        checkup.arguments["fixed_frame"] = fixed_frame
+
+
+def propose_display_frame(checkup: Checkup, frame_id: str, given: SkeletonInput) -> None:
+    """Tell RViz the frame of the boxes, unless another argument does."""
+    named = {"mount_frame", "fixed_frame"} & checkup.arguments.keys()
+    if frame_id != "map" and not (named or given.mount_frame or given.fixed_frame):
+        checkup.arguments["display_frame"] = frame_id

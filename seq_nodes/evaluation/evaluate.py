@@ -1,0 +1,113 @@
+"""From recordings and label files to a report."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from seq_nodes.errors import InputError
+from seq_nodes.evaluation.feedback import Feedback
+from seq_nodes.evaluation.novelty.sounds import evaluate_sounds
+from seq_nodes.evaluation.pairing import pair_labels
+from seq_nodes.evaluation.report.section import Report
+from seq_nodes.evaluation.settings import Request
+from seq_nodes.evaluation.tracking.people import evaluate_people
+from seq_nodes.recordings.bags.folders import is_bag
+from seq_nodes.recordings.bags.reader import Bag
+from seq_nodes.recordings.bags.recorded import own_topic
+from seq_nodes.recordings.bags.topics import listing
+from seq_nodes.recordings.inputs import kinds_in, recordings_in
+
+MAX_RECORDINGS = 200
+_EVALUATORS = {"people": evaluate_people, "audio": evaluate_sounds}
+_RESULTS = {"people": "tracks", "audio": "scores"}
+"""The topic on which a node publishes what it makes of each kind of input."""
+
+
+def evaluate(
+    inputs: Sequence[Path],
+    labels: Sequence[Path],
+    request: Request,
+    progress: Callable[[float | None, str], None],
+) -> Report:
+    """Return a section for the people and one for the sounds of each recording that has them."""
+    notes: list[str] = []
+    feedback = Feedback(notes.append, progress)
+    paths = [path for path in recordings_in(inputs, notes.append) if not _is_one_of(path, labels)]
+    if len(paths) > MAX_RECORDINGS:
+        raise InputError(
+            f"{len(paths)} recordings are over the limit of {MAX_RECORDINGS} for one report;"
+            " evaluate some at a time"
+        )
+    with ExitStack() as stack:
+        recordings = {
+            path: stack.enter_context(Bag(path, notes.append)) if is_bag(path) else path
+            for path in paths
+        }
+        tasks = [
+            (path, kind)
+            for path, recording in recordings.items()
+            for kind in _kinds_to_score(recording, request, notes)
+        ]
+        if not tasks:
+            raise InputError(notes[-1] if notes else "every input is also given after --labels")
+        paired = pair_labels(tasks, labels)
+        sections = [
+            _EVALUATORS[kind](recordings[path], paired.get((path, kind)), request, feedback)
+            for path, kind in tasks
+        ]
+    sentences = [f"{note}." for note in dict.fromkeys(notes)]  # audio is read more than once
+    return Report(sections, request.settings_in_effect(), sentences)
+
+
+def _is_one_of(path: Path, others: Sequence[Path]) -> bool:
+    """Labels of people look like detections, so a folder lists them among its recordings."""
+    return any(other.exists() and path.samefile(other) for other in others)
+
+
+def _kinds_to_score(recording: Path | Bag, request: Request, notes: list[str]) -> list[str]:
+    """Return which of `people` and `audio` can be scored, and note what else is there."""
+    inputs = _inputs_in(recording, request)
+    results = _results_in(recording, request, inputs) if isinstance(recording, Bag) else []
+    if not inputs and not results:
+        if isinstance(recording, Bag):
+            raise InputError(
+                f"{recording} has no skeletons, scans or audio; it holds {listing(recording)}"
+            )
+        raise InputError(f"{recording} is no bag, skeleton file or audio file; check the path")
+    if request.scoring.recorded:
+        notes += [
+            f"{recording} holds no {_RESULTS[kind]} for its {kind};"
+            " leave out --recorded to run the model"
+            for kind in inputs
+            if kind not in results
+        ]
+        return results
+    notes += [
+        f"{recording} holds {_RESULTS[kind]} but no {kind}; add --recorded to score them"
+        for kind in results
+    ]
+    if "audio" in inputs and not request.novelty_model:
+        notes.append(f"The audio in {recording} needs a model; give one with --novelty-model")
+        inputs.remove("audio")
+    return inputs
+
+
+def _inputs_in(recording: Path | Bag, request: Request) -> list[str]:
+    """A topic that the user named counts, so that a wrong name is refused and not ignored."""
+    kinds = kinds_in(recording)
+    bag = isinstance(recording, Bag)
+    held = {
+        "people": kinds & {"skeletons", "scans"} or (bag and request.people.names_topics),
+        "audio": "audio" in kinds or (bag and request.scoring.audio_topic),
+    }
+    return [kind for kind in held if held[kind]]
+
+
+def _results_in(bag: Bag, request: Request, inputs: list[str]) -> list[str]:
+    """Return the kinds whose results the bag holds, except those that will be made anew."""
+    namespace = request.scoring.namespace
+    prefix = "/" + namespace.strip("/")
+    if namespace and not any(name.startswith(prefix) for name in bag.topics):
+        raise InputError(f"{bag} has nothing in {prefix}; it holds {listing(bag)}")
+    wanted = [kind for kind in _RESULTS if request.scoring.recorded or kind not in inputs]
+    return [kind for kind in wanted if own_topic(bag, _RESULTS[kind], namespace)]

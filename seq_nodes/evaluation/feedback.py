@@ -1,0 +1,30 @@
+"""How long work tells its caller what it left out, and how far it is."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def _ignore_progress(fraction: float | None, text: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """Two functions of the caller's. By default warnings are logged, and progress is ignored."""
+
+    warn: Callable[[str], None] = logging.getLogger("seq_nodes").warning
+    progress: Callable[[float | None, str], None] = _ignore_progress
+    """Takes the fraction done, or None where the length is not known, and a few words."""
+
+    def counted(self, items: Iterable[Item], total: int | None, unit: str) -> Iterator[Item]:
+        """Yield the items, and report each as progress."""
+        for done, item in enumerate(items, 1):
+            self.progress(done / total if total else None, f"{done} {unit}")
+            yield item
+
+
+LOGGED = Feedback()

@@ -1,0 +1,45 @@
+"""Which label file belongs to which recording."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from seq_nodes.errors import InputError
+from seq_nodes.recordings.files.labels import holds_paths, names_recordings
+
+Task = tuple[Path, str]
+"""A recording, and which of `people` and `audio` is scored in it."""
+
+
+def pair_labels(tasks: Sequence[Task], labels: Sequence[Path]) -> dict[Task, Path]:
+    """Return the label file of each task that has one.
+
+    A file goes with the only recording of its kind, or else with the recording of its name. One
+    with a column of file names goes with all the rest, and each takes its own rows.
+    """
+    paired: dict[Task, Path] = {}
+    for file in sorted(labels, key=names_recordings):
+        kind = "people" if holds_paths(file) else "audio"
+        fitting = [task for task in tasks if task[1] == kind]
+        if not fitting:
+            raise InputError(
+                f"{file} labels no {kind} that can be evaluated here; labels of people need the"
+                " columns t, id, x, y, and labels of sounds onset_s, offset_s"
+            )
+        chosen = fitting if len(fitting) == 1 else _named_like(file, fitting)
+        if not chosen and names_recordings(file):
+            chosen = [task for task in fitting if task not in paired]
+        elif len(chosen) > 1:
+            chosen = []
+        if not chosen or chosen[0] in paired:
+            raise InputError(
+                f"it is unclear which recording {file} labels; give each one label file, named"
+                " as it is, or one file with a filename column"
+            )
+        paired |= dict.fromkeys(chosen, file)
+    return paired
+
+
+def _named_like(file: Path, tasks: list[Task]) -> list[Task]:
+    named = [task for task in tasks if file.stem in (task[0].stem, task[0].name)]
+    beside = [task for task in named if task[0].parent == file.parent]
+    return beside or named

@@ -1,0 +1,64 @@
+"""What the Lidar node would have published for a bag, computed on several cores."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from seq_nodes.evaluation.feedback import Feedback
+from seq_nodes.lidar import Extractor, LidarSettings, detect
+from seq_nodes.lidar.detection import Prepared
+from seq_nodes.parallel import parallel_map
+from seq_nodes.recordings.bags.reader import Topics
+from seq_nodes.recordings.drops import Drops
+from seq_nodes.recordings.inputs import read_scans
+from seq_nodes.sources.placement import UPRIGHT
+from seq_nodes.sources.settings import SkeletonInput
+from seq_nodes.streams import Array, Scan, Skeletons
+
+
+def extract(
+    bag: Topics,
+    topics: Sequence[str],
+    source: SkeletonInput,
+    settings: LidarSettings,
+    jobs: int,
+    feedback: Feedback,
+) -> Iterator[tuple[Skeletons, Array | None]]:
+    """Yield each scan's skeletons, and the rotation that has stood them upright, if one has.
+
+    The number of jobs makes no difference to the result.
+    """
+    extractors: dict[str, Extractor] = defaultdict(lambda: Extractor(settings))
+    drops = Drops(bag, feedback.warn)
+
+    def prepared() -> Iterator[Prepared]:
+        scans = read_scans(bag, source, ",".join(topics), feedback.warn)
+        total = sum(bag.counts[topic] for topic in topics)
+        for scan in feedback.counted(scans, total, "scans"):
+            with drops:
+                yield extractors[scan.sensor].prepare(scan)
+
+    usable = False
+    with closing(parallel_map(detect, prepared(), jobs)) as detected:
+        for candidates in detected:
+            usable = True
+            extractor = extractors[candidates.scan.sensor]
+            skeletons = extractor.finish(candidates)
+            yield skeletons, _upright(candidates.scan, extractor.levelling)
+    drops.report(usable)
+    for extractor in extractors.values():
+        if extractor.warning:
+            feedback.warn(f"{bag}: {extractor.warning}")
+        elif "fixed_frame" in str(extractor.health().get("background")):
+            feedback.warn(
+                f"{bag}: the sensor seems to move, and people to move with it;"
+                " record its odometry on /tf and set fixed_frame"
+            )
+
+
+def _upright(scan: Scan, levelling: Array | None) -> Array | None:
+    """Return the rotation to the skeletons' frame from the sensor's, or from a named one."""
+    if scan.pose is None or scan.pose[:3, 3].any() or not scan.frame_id.endswith(UPRIGHT):
+        return levelling
+    turn = scan.pose[:3, :3]
+    return turn if levelling is None else levelling @ turn

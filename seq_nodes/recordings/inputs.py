@@ -147,10 +147,6 @@ def read_segments(
     return map(Segment, _file_sounds(path, settings, note))
 
 
-def read_audio(path: Recording, settings: AudioInput, topic: str = "") -> Iterator[Any]:
-    return ((sound, muted) for sound, muted, _ in read_segments(path, settings, topic))
-
-
 def _bag_segments(
     path: Recording, settings: AudioInput, wanted: str, note: Note
 ) -> Iterator[Segment]:

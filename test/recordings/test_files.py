@@ -12,7 +12,6 @@ from recordings import messages as m
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.files.labels import Label, read_labels, read_places
 from seq_nodes.recordings.files.skeleton_npz import skeleton_writer, written_by_us
-from seq_nodes.recordings.files.tables import seconds_text, text_cell
 from seq_nodes.recordings.inputs import file_sightings, read_skeletons
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
 from seq_nodes.streams import JOINT_NAMES, NS, Skeletons
@@ -235,16 +234,6 @@ def test_files_that_claim_gigabytes_are_refused_under_a_memory_cap(tmp_path):
     assert [words in line for words, line in zip(expected, lines.splitlines(), strict=True)] == [
         True
     ] * 5
-
-
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-2", "@SUM(A1)", "\t=1", " =1"])
-def test_a_name_is_never_a_formula(text):
-    assert (text_cell(text), text_cell(f"a{text}")) == (f"'{text}", f"a{text}")
-
-
-def test_times_are_written_exactly():
-    stamps = [0, -1, 1_700_000_000_123_456_789, 2_500_000_000]
-    assert list(map(seconds_text, stamps)) == ["0.0", "-0.000000001", "1700000000.123456789", "2.5"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -30,13 +30,15 @@ def worker_count(jobs: int) -> int:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], jobs: int
+    function: Callable[[Item], Result], items: Iterable[Item], jobs: int, ahead: int = 0
 ) -> Generator[Result, None, None]:
     """Yield what `map` would, computed by `jobs` processes, or by one a core for 0.
 
-    When a worker is killed, as for lack of memory, a new one does its item again.
+    When a worker is killed, as for lack of memory, a new one does its item again. At most
+    `ahead` items are taken before their results are yielded; 0 allows a few for each worker.
     """
     count = worker_count(jobs)
+    ahead = ahead or count * _TASKS_A_WORKER
     if count == 1:
         yield from map(function, items)
         return
@@ -46,7 +48,7 @@ def parallel_map(
         for item in items:
             tasks.append(_Task(item))
             pool.start(tasks[-1])
-            while tasks and (tasks[0].done or len(tasks) >= count * _TASKS_A_WORKER):
+            while tasks and (tasks[0].done or len(tasks) >= ahead):
                 yield pool.result(tasks.popleft())
         while tasks:
             yield pool.result(tasks.popleft())

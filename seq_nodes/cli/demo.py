@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     for name in ("lidar", "skeleton", "audio"):
         parser.add_argument(f"--{name}-topic", default=argparse.SUPPRESS, help="in your bag")
-    add_settings(parser, *PARAMETERS.get(LIDAR, ()), *PARAMETERS[TRACKER], *PARAMETERS[NOVELTY])
+    add_settings(parser, *PARAMETERS[LIDAR], *PARAMETERS[TRACKER], *PARAMETERS[NOVELTY])
 
 
 def run(arguments: argparse.Namespace) -> None:

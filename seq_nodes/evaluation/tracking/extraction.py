@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from seq_nodes.evaluation.feedback import Feedback
-from seq_nodes.lidar import Extractor, LidarSettings, detect
+from seq_nodes.lidar import LAG_SCANS, Extractor, LidarSettings, detect
 from seq_nodes.lidar.detection import Prepared
 from seq_nodes.parallel import parallel_map
 from seq_nodes.recordings.bags.reader import Topics
@@ -39,7 +39,7 @@ def extract(
                 yield extractors[scan.sensor].prepare(scan)
 
     usable = False
-    with closing(parallel_map(detect, prepared(), jobs)) as detected:
+    with closing(parallel_map(detect, prepared(), jobs, LAG_SCANS)) as detected:
         for candidates in detected:
             usable = True
             extractor = extractors[candidates.scan.sensor]

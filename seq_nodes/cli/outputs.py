@@ -10,7 +10,7 @@ from pathlib import Path
 from seq_nodes.atomic import atomic_write, is_stream
 from seq_nodes.errors import InputError
 from seq_nodes.model_file import model_kind
-from seq_nodes.recordings.bags.reader import is_bag
+from seq_nodes.recordings.bags.folders import is_bag
 
 _HEAD_BYTES = 1024
 

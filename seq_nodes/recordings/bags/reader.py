@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.bags.folders import METADATA, contents, is_bag  # noqa: F401
+from seq_nodes.recordings.bags.folders import METADATA, contents
 from seq_nodes.recordings.drops import Note, log_note
 
 if TYPE_CHECKING:  # plain files are read without importing the bag libraries

@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.tracker.data import DATA, bench, mocap
 from benchmarks.tracker.runs import track
-from seq_nodes.simulation.sensor_errors import SensorErrors
+from seq_nodes.simulation.sensor_errors import CLEAN, SensorErrors
 
 SENSOR = np.array([-8.0, 6.0, 1.5])
 SENSORS = {
-    "clean": SensorErrors(0.003, 0.003, wrong_share=0, lost_share=0, swap_share=0, jump_share=0),
+    "clean": CLEAN,
     "depth camera": SensorErrors(),
     "legs never seen": SensorErrors(never_seen=(9, 10, 11, 12)),
     "limbs stuck or on the wall": SensorErrors(whole_limbs=True, stuck_share=0.1, wild_share=0.04),

@@ -66,7 +66,7 @@ class Troubles(NamedTuple):
 
     @classmethod
     def random(cls, rng):
-        ranges = [(0.65, 0.01, 0.25), (0.55, 0.05, 4), (0.3, 0.005, 0.05)]
+        ranges = [(0.65, 0.01, 0.25), (0.55, 0.03, 2), (0.3, 0.005, 0.05)]
         return cls(*((rng.random() < chance) * between(rng, *ends) for chance, *ends in ranges))
 
 
@@ -104,8 +104,8 @@ def visitors(seconds, rng):
     long = [clip for clip in clips() if len(clip) > 3 * RATE_HZ]
     while start_s < seconds:
         clip = bench.turn(long[rng.integers(len(long))], rng.uniform(0, 2 * np.pi))
-        people.append(Person(start_s, rng.uniform(0.9, 1.1) * clip).during(start_s, start_s + 15))
-        start_s = people[-1].end_s + rng.uniform(-2, 4)
+        people.append(Person(start_s, rng.uniform(0.9, 1.1) * clip).during(start_s, start_s + 8))
+        start_s = people[-1].end_s + rng.uniform(-1, 4)
     return people
 
 
@@ -144,21 +144,23 @@ def random_site(rng, frames=500):
     """People, and a sensor's frames of them. No path is from the acceptance benchmark's part."""
     rate_hz = rng.choice([5, 10, 10, 10, 15, 15, 15, 20, 30])
     seconds = min(frames / rate_hz, 60)
+    troubles = Troubles.random(rng)
     kind = rng.random()
-    if kind < 0.65:
+    if kind < 0.6:
         name = rng.choice(list(CROWDS))
         people = window(crowd(name), rng.uniform(BENCHMARK_S, CROWDS[name] - seconds), seconds)
         share = between(rng, 0.15, 1.5)
         people = [people[0]] + [person for person in people[1:] if rng.random() < share]
         if rng.random() < 0.25:
             people = driven_past(people, rng)
-    elif kind < 0.85:
+    elif kind < 0.78:
         people = room(seconds, rng.integers(1, 7), rng)
     else:
-        people = visitors(seconds, rng)
+        people = visitors(2 * seconds, rng)
+        troubles = troubles._replace(hiding=troubles.hiding / 3)  # there is nobody to hide behind
     if rng.random() < 0.1:
         people = with_riders(people, rng)
-    return people, observe(people, rate_hz, random_errors(rng), rng, Troubles.random(rng))
+    return people, observe(people, rate_hz, random_errors(rng), rng, troubles)
 
 
 def observe(people, rate_hz, errors, rng, troubles=None, *, place=(-8, 6, 1.5), visible=None):

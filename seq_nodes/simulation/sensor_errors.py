@@ -172,6 +172,10 @@ class SensorErrors:
         return np.where(lost, np.float32("nan"), seen)
 
 
+CLEAN = SensorErrors(0.003, 0.003, wrong_share=0, lost_share=0, swap_share=0, jump_share=0)
+"""As good as motion capture, but for its dropouts."""
+
+
 def _sometimes(rng: np.random.Generator, chance: float, most: float) -> float:
     return rng.uniform(0, most) * (rng.random() < chance)
 

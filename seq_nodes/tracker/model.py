@@ -9,10 +9,13 @@ import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
 from seq_nodes.streams import Array
+from seq_nodes.tracker.paths.habits import Habits, Samples
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 from seq_nodes.tracker.policies.paper import PaperPolicy
 from seq_nodes.tracker.policies.policy import Policy
 
+_HABITS = "habits."
+"""Begins the names of their arrays. Format 1 had none, and is otherwise the same."""
 SHIPPED = Path(__file__).with_name("default_model.npz")
 POLICIES: dict[str, Callable[[dict[str, Any], dict[str, Array]], Policy]] = {
     LearnedPolicy.preset: LearnedPolicy.from_file,
@@ -25,6 +28,8 @@ class TrackerModel:
     """Everything that training or online learning can change."""
 
     policy: Policy
+    habits: Habits | None = None
+    """Where people walk at one site, if that has been learnt."""
 
     @property
     def preset(self) -> str:
@@ -34,9 +39,17 @@ class TrackerModel:
     def load(cls, path: Path | str | None = None) -> "TrackerModel":
         """Read the model at `path`, or the one that ships with the package."""
         with open_model(Path(path or SHIPPED).expanduser(), "tracker") as file:
-            weights = {name: array.astype(np.float32) for name, array in file.arrays.items()}
-            return cls(POLICIES[file.header["preset"]](file.header, weights))
+            arrays = {name: array.astype(np.float32) for name, array in file.arrays.items()}
+            habits = None
+            if about := file.header.get("habits"):
+                samples = Samples(*(arrays.pop(_HABITS + name) for name in Samples._fields))
+                habits = Habits.from_file(about, samples)
+            return cls(POLICIES[file.header["preset"]](file.header, arrays), habits)
 
     def save(self, path: Path | str) -> None:
         header = {"preset": self.preset, **self.policy.header()}
-        ModelFile("tracker", header, self.policy.weights).save(Path(path).expanduser())
+        arrays = dict(self.policy.weights)
+        if self.habits:
+            header["habits"] = {"frame_id": self.habits.frame_id, "widening": self.habits.widening}
+            arrays |= {_HABITS + name: a for name, a in self.habits.samples._asdict().items()}
+        ModelFile("tracker", header, arrays).save(Path(path).expanduser())

@@ -14,7 +14,7 @@ MAX_DELAY_S = 0.3
 _STOPPED_S = 1.5
 _STOPPED_FRAMES = 5
 _PERIOD_FRAMES = 20
-_FIRST_SCATTER_M = 0.25
+MAX_SCATTER_M = 0.25
 _FLOW_M_S = 2.0
 _FLOW_SIGHTINGS = 4
 _GHOST_FADING = 0.98
@@ -41,11 +41,12 @@ class Sensor:
         self.refusal = ""
         """Why its frames cannot be joined with the other sensors', while they cannot."""
         self.unfollowed_frames = 0
-        """Frames in a row that had detections, while nobody had an id."""
+        """Frames in a row that had distant points, before the sensor has confirmed anyone."""
+        self.has_confirmed = False
 
         self.offset = np.zeros(3, np.float32)
         """Added to its detections, to agree with the other sensors."""
-        self.scatter_m = _FIRST_SCATTER_M
+        self.scatter_m = MAX_SCATTER_M
         """How far it still disagrees with them."""
         self.compared_s = 0.0
         """For how long it has seen someone whom another sensor saw too."""
@@ -83,6 +84,7 @@ class Sensor:
         return (self._ghosts + _GHOST_PRIOR) / (self._people + self._ghosts + _GHOST_PRIOR)
 
     def count_tracks(self, *, people: int = 0, ghosts: int = 0) -> None:
+        self.has_confirmed |= people > 0
         kept = _GHOST_FADING ** (people + ghosts)
         self._people = kept * self._people + people
         self._ghosts = kept * self._ghosts + ghosts

@@ -18,7 +18,7 @@ MAX_LATE_S = 0.9
 """A frame further than this behind another sensor's is on another clock."""
 _GIVE_WAY_S = 2.0
 """A clock or frame of reference gives way to another after this long without a frame."""
-_UNFOLLOWED_FRAMES = 20
+_UNFOLLOWED_FRAMES = 25
 _SUSPECT_COORDINATE = 100.0
 
 
@@ -122,7 +122,7 @@ def _check_units(sensor: Sensor, found: Detections) -> None:
     if not found.are_points:
         return
     far = np.abs(found.centres[:2]).max(initial=0) > _SUSPECT_COORDINATE
-    unfollowed = far and not sensor.table.id.any()
+    unfollowed = far and not sensor.has_confirmed
     sensor.unfollowed_frames = sensor.unfollowed_frames + 1 if unfollowed else 0
     if sensor.unfollowed_frames > _UNFOLLOWED_FRAMES and sensor.table.sightings.max(initial=0) < 3:
         sensor.unfollowed_frames = 0

@@ -11,11 +11,12 @@ from seq_nodes.tracker.association.identities import Identities, present
 from seq_nodes.tracker.association.matching import match
 from seq_nodes.tracker.intake import Detections, usable
 from seq_nodes.tracker.learning.online import OnlineLearning
+from seq_nodes.tracker.learning.rounds import Snapshot
 from seq_nodes.tracker.learning.sightings import Sightings
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.paths.forecast import Forecast
 from seq_nodes.tracker.paths.predictor import predict
-from seq_nodes.tracker.sensor import Sensor
+from seq_nodes.tracker.sensor import MAX_DELAY_S, Sensor
 from seq_nodes.tracker.settings import TrackerSettings
 from seq_nodes.tracker.stream import Stream
 from seq_nodes.tracker.track_table import TrackTable
@@ -100,12 +101,15 @@ class Tracker:
 
         self._people = fuse([self._view(one) for one in stream.sensors.values()])
         if self._learning:
-            self.model = self._learning.update(self.sightings)
+            self.model = self._learning.update(self.sightings, stream.now_s, self._snapshot)
         return self._people.boxes(settings.box_margin_m)
 
     def paths(self) -> Array:
         """Predict the paths of the last boxes: a row of PATH_DTYPE for each person and time."""
-        return self._forecast().rows(self._people.floor)
+        forecast = predict(*self.remembered())
+        if self.model.habits:
+            forecast = self.model.habits.apply(forecast, self._stream.frame_id)
+        return forecast.rows(self._people.floor)
 
     def remembered(self) -> tuple[People, TrackTable]:
         """Return the people of the last boxes, and for each the track that was seen last."""
@@ -180,5 +184,9 @@ class Tracker:
         columns = present(sensor, now_s, self._settings.coast_s)
         return People.seen_by(sensor, columns, now_s, self.model.policy)
 
-    def _forecast(self) -> Forecast:
-        return predict(*self.remembered())
+    def _snapshot(self) -> Snapshot:
+        """Return the plain forecast of those who are not coasting, whose places are labels too."""
+        people, tracks = self.remembered()
+        seen = self._stream.now_s - tracks.seen_s < MAX_DELAY_S
+        forecast = Forecast(*(part[..., seen] for part in predict(people, tracks)))
+        return Snapshot(self._stream.now_s, self._stream.frame_id, forecast)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seq_nodes.simulation.walkers import walkers
-from seq_nodes.streams import NS, Skeletons
+from seq_nodes.streams import NS, Positions, Skeletons
 
 _POSE = walkers(1, 1, 15, np.random.default_rng(0))[0, 0]
 BODY = _POSE - _POSE.mean(axis=0) * [1, 1, 0]
@@ -16,10 +16,15 @@ def frame(t, *places, ids=None, frame_id=""):
     return Skeletons(joints.reshape(-1, 13, 3), round(t * NS), ids, frame_id)
 
 
-def play(tracker, script, seconds, rate_hz=15, start_s=0):
+def points(t, *places, z=np.nan):
+    """One point at each (x, y)."""
+    return Positions(np.float32([(x, y, z) for x, y in places]).reshape(-1, 3), round(t * NS))
+
+
+def play(tracker, script, seconds, rate_hz=15, start_s=0, make=frame):
     """The boxes of each frame; `script` takes a time to places."""
     times = start_s + np.arange(round(seconds * rate_hz)) / rate_hz
-    return [tracker.update(frame(t, *script(t))) for t in times.tolist()]
+    return [tracker.update(make(t, *script(t))) for t in times.tolist()]
 
 
 def stream(t, joints):

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.recfunctions import structured_to_unstructured
-from tracker.scenes import frame, ids_in, places, play, stream
+from tracker.scenes import frame, ids_in, places, play, points, stream
 
 from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
-from seq_nodes.streams import MAX_PEOPLE, NS, Skeletons
+from seq_nodes.streams import MAX_PEOPLE, NS, Positions, Skeletons
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.association.identities import MOST_REMEMBERED
 
@@ -26,6 +26,11 @@ LATE = SCENE[8].stamp_ns
         (replace(SCENE[8], ids=np.arange(2)), "an id each"),
         (Skeletons(np.zeros((MAX_PEOPLE + 1, 13, 3)), LATE), "500 at most"),
         (replace(frame(0, (5e6, 0)), stamp_ns=LATE), "km from the origin"),
+        (replace(SCENE[8], joints=1000 * SCENE[8].joints), "millimetres"),
+        (replace(SCENE[8], joints=100 * SCENE[8].joints), "centimetres"),
+        (Positions(np.zeros((2, 2)), LATE), "person, 3"),
+        (Positions(np.zeros((2, 3)), LATE, confidence=np.ones(3)), "a confidence each"),
+        (Positions(np.zeros((MAX_PEOPLE + 1, 3)), LATE), "500 at most"),
         (SCENE[7], "no later than"),
         (SCENE[3], "no later than"),
     ],
@@ -48,6 +53,29 @@ def test_an_impossible_coordinate_is_a_missing_joint(value):
         boxes = spoilt.update(replace(good, joints=one))
         assert boxes.tobytes() == missing.update(replace(good, joints=other)).tobytes()
     assert len(boxes) == 3
+
+
+def test_points_in_millimetres_are_refused_but_points_far_from_the_origin_are_not():
+    with pytest.raises(InputError, match="millimetres"):
+        play(Tracker(MODEL), lambda t: [(1000 * t, 2000)], 3, make=points)
+    assert ids_in(play(Tracker(MODEL), lambda t: [(1000 + t, 2000)], 3, make=points)) == {1}
+
+
+def test_any_stamp_is_taken_while_there_is_nobody():
+    tracker = Tracker(MODEL)
+    play(tracker, lambda t: [], 1)
+    assert ids_in(play(tracker, lambda t: [(0, 0)], 1, start_s=0.7)) == {1}
+
+
+def test_two_frames_of_reference_that_take_turns_are_refused_and_one_is_tracked():
+    tracker, refusals = Tracker(MODEL), []
+    for k in range(12):
+        try:
+            boxes = tracker.update(frame(k / 20, (0, 0), frame_id="ab"[k % 2]))
+        except InputError as error:
+            refusals.append(str(error))
+    assert len(boxes) == 1
+    assert ["fixed_frame" in refusal for refusal in refusals] == [True] * 5
 
 
 def test_a_looping_bag_starts_afresh():

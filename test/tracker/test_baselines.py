@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tracker.scenes import frame, places, play
+from tracker.scenes import frame, ids_in, places, play, points
 
 from seq_nodes.evaluation.tracking.baselines import BASELINES
 
@@ -17,3 +17,9 @@ def test_the_kalman_filter_finds_the_velocity_and_coasts_on_it():
     coasting = tracker.update(frame(3.1))
     assert last["vx"] == pytest.approx([1.5], abs=1e-3)
     assert coasting["x"] - last["x"] == pytest.approx([0.3], abs=1e-3)
+
+
+def test_the_kalman_filter_takes_points_and_remembers_as_long_as_the_tracker():
+    boxes = play(BASELINES["Kalman filter"](), lambda t: [(t, 1)] * (not 2 < t < 5), 6, make=points)
+    assert ids_in(boxes) == {1}
+    assert places(boxes[-1]) == pytest.approx(np.array([[89 / 15, 1]]), abs=0.01)

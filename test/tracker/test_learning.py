@@ -4,16 +4,18 @@ from dataclasses import replace
 import numpy as np
 import psutil
 import pytest
-from tracker.scenes import frame, places, rmse_m, stream
+from tracker.scenes import frame, places, points, rmse_m, stream
 
 from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
-from seq_nodes.tracker.learning.finetune import PaperFinetuner
-from seq_nodes.tracker.learning.learner import Learner
+from seq_nodes.tracker.learning.contest import Contest
+from seq_nodes.tracker.learning.finetune import LearnedFinetuner, PaperFinetuner
 from seq_nodes.tracker.learning.online import ROUND_FRAMES
+from seq_nodes.tracker.learning.policy_learner import PolicyLearner, passes_exams
 from seq_nodes.tracker.learning.rollout import mean_error_m
-from seq_nodes.tracker.learning.sightings import Sightings, cut
+from seq_nodes.tracker.learning.sightings import cut
+from seq_nodes.tracker.learning.targets import shows_a_person
 from seq_nodes.tracker.learning.train import adapt, train_tracker
 
 LEARNING = TrackerSettings(online_learning=True)
@@ -58,13 +60,57 @@ def test_online_learning_improves_an_unsuited_policy_and_leaves_the_first_alone(
 
 
 def test_a_policy_that_has_got_worse_gives_way_to_the_first(unsuited):
-    assert Learner(SHIPPED, unsuited, 0).study(sightings(SITE[:60])).outcome == "fell_back"
+    learner = PolicyLearner(SHIPPED.policy, unsuited.policy, 0)
+    assert learner.study(sightings(SITE[:60])) == "fell_back"
+    assert learner.serving is SHIPPED.policy
 
 
-def test_garbage_teaches_nothing(unsuited):
-    joints = np.random.default_rng(0).normal(0, 1, (90, 3, 13, 16)).astype(np.float32)
-    garbage = [Sightings(k / 15, 1 + np.arange(16), seen) for k, seen in enumerate(joints)]
-    assert Learner(unsuited, unsuited, 0).study(garbage).outcome == "kept"
+RNG = np.random.default_rng(0)
+GARBAGE = {
+    "noise": lambda joints, first: joints + RNG.normal(0, 0.6, joints.shape).astype("f4"),
+    "shuffled joints": lambda joints, first: joints[:, [7, 12, 3, 0, 11, 9, 2, 5, 1, 6, 4, 10, 8]],
+    "y up": lambda joints, first: joints[[0, 2, 1]],
+    "three times the size": lambda joints, first: 3 * joints,
+    "frozen": lambda joints, first: first[:, :, :1].repeat(joints.shape[2], axis=2),
+}
+
+
+@pytest.fixture(scope="module")
+def clean_round():
+    return sightings(SITE[:96])
+
+
+def outcomes(policy, frames):
+    learner = PolicyLearner(policy, policy, 0)
+    return [learner.study(frames) for _ in range(2)]
+
+
+def test_two_clean_rounds_are_enough_to_teach_an_unsuited_policy(unsuited, clean_round):
+    assert outcomes(unsuited.policy, clean_round) == ["kept", "improved"]
+
+
+@pytest.mark.parametrize("kind", GARBAGE)
+def test_the_same_rounds_as_garbage_teach_nothing(unsuited, clean_round, kind):
+    first = clean_round[0].joints
+    spoilt = [seen._replace(joints=GARBAGE[kind](seen.joints, first)) for seen in clean_round]
+    assert outcomes(unsuited.policy, spoilt) == ["kept", "kept"]
+
+
+def test_skeletons_and_points_can_be_learnt_from(clean_round):
+    assert shows_a_person(cut(clean_round, 96)).all()
+    walk = [points(k / 10, (k / 10, 0)) for k in range(30)]
+    assert shows_a_person(cut(sightings(walk), 96)).tolist() == [True]
+
+
+def test_a_policy_that_wins_on_site_but_has_lost_its_skill_is_not_adopted(
+    unsuited, clean_round, monkeypatch
+):
+    assert passes_exams(SHIPPED.policy, unsuited.policy)
+    monkeypatch.setattr(Contest, "adopts", True)
+    monkeypatch.setattr(LearnedFinetuner, "policy", unsuited.policy)
+    learner = PolicyLearner(SHIPPED.policy, SHIPPED.policy, 0)
+    assert learner.study(clean_round[:30]) == "kept"
+    assert learner.serving is SHIPPED.policy
 
 
 def wait_for(tracker, key):

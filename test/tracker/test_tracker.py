@@ -1,8 +1,9 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
-from tracker.scenes import BODY, frame, ids_in, places, play, rmse_m, stream
+from tracker.scenes import BODY, frame, ids_in, places, play, points, rmse_m, stream
 
 from seq_nodes.evaluation.tracking.baselines import BASELINES
 from seq_nodes.simulation.walkers import walking_scene
@@ -130,3 +131,92 @@ def test_the_place_of_the_origin_and_the_order_of_slots_do_not_matter():
     plain, moved = np.sort(plain, order="x"), np.sort(moved, order="x")
     assert places(moved) - (500, -300) == pytest.approx(places(plain), abs=2e-3)
     assert moved["z"] - 7 == pytest.approx(plain["z"], abs=2e-3)
+
+
+def test_someone_who_falls_on_an_upper_floor_keeps_a_box():
+    tracker, lying = Tracker(), BODY[:, [0, 2, 1]] * [1, -1, 1] + [0, 0.9, 0.25]
+    for k in range(90):
+        fallen = np.clip((k - 30) / 10, 0, 1)
+        joints = BODY + fallen * (lying - BODY) + [0, 0, 9]
+        boxes = tracker.update(replace(frame(k / 15), joints=joints[None]))
+    assert boxes["id"].tolist() == [1]
+    assert boxes["z"] == pytest.approx([9], abs=0.2)
+    assert boxes["size_y"] > 1.4
+    assert tracker.heights < 0.9
+
+
+@pytest.mark.parametrize(("z", "floor"), [(np.nan, 0), (0, 0), (3.9, 3.02)])
+def test_a_point_gets_a_box_of_a_persons_size(z, floor):
+    tracker = Tracker()
+    (box,) = play(tracker, lambda t: [(1.2 * t, 5)], 2.1, 10, make=partial(points, z=z))[-1]
+    assert (box["x"], box["y"], box["z"]) == pytest.approx((2.4, 5, floor), abs=0.05)
+    assert (box["vx"], box["size_x"], box["size_y"]) == pytest.approx((1.2, 0.6, 0.6), abs=0.1)
+    assert tracker.heights == pytest.approx([1.65], abs=0.1)
+
+
+def test_doubtful_points_take_longer_to_confirm_but_are_not_lost():
+    tracker = Tracker()
+    seen = [replace(points(k / 10, (0, 0), (3, 0)), confidence=[0.9, 0.01]) for k in range(14)]
+    assert [len(tracker.update(one)) for one in seen] == [0, 0] + [1] * 9 + [2] * 3
+
+
+@pytest.mark.parametrize("make", [frame, points])
+@pytest.mark.parametrize(("speed", "rate_hz"), [(6, 10), (10, 10), (10, 30), (6, 5)])
+def test_a_fast_rider_has_one_id(speed, rate_hz, make):
+    rng = np.random.default_rng(0)
+    boxes = play(Tracker(), lambda t: [rng.normal((speed * t, 1), 0.02)], 3, rate_hz, make=make)
+    assert ids_in(boxes) == {1}
+    assert sum(map(len, boxes)) >= 3 * rate_hz - 4
+    assert boxes[-1]["vx"] == pytest.approx([speed], abs=0.4)
+
+
+def test_a_queue_seen_from_a_driving_sensor_keeps_its_ids():
+    def script(t):  # each is as far from the next as the sensor drives in a frame
+        queue = [(x - 7 * t, 3) for x in 25 + 0.7 * np.arange(4)]
+        return [(x, y) for x, y in [(15 - 7 * t, -3), *queue] if x < 18]
+
+    boxes = play(Tracker(), script, 3, 10, make=points)
+    assert len(ids_in(boxes)) == len(boxes[-1]) == 5
+    assert boxes[-1]["vx"] == pytest.approx([-7] * 5, abs=0.3)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_ghost_beside_a_hidden_walker_does_not_take_their_id(named):
+    tracker, walker = Tracker(), []
+    for k in range(180):
+        seen = {1: (k / 30 - 3, 0)} if not 85 <= k < 100 else {}
+        seen |= {2: (0, 0.8)} if 86 <= k < 116 else {}
+        boxes = tracker.update(frame(k / 30, *seen.values(), ids=list(seen) if named else None))
+        walker += boxes["id"][np.abs(boxes["y"]) < 0.3].tolist()
+    assert set(walker) == {1}
+
+
+@pytest.mark.parametrize("make", [frame, points])
+@pytest.mark.parametrize(("start_s", "aside_m"), [(2, 0.05), (2, 0.2), (2, 0.35), (0, 0.15)])
+def test_someone_detected_twice_is_one_person(start_s, aside_m, make):
+    rng = np.random.default_rng(0)
+
+    def script(t):
+        twice = [(t, aside_m)] * (start_s <= t < start_s + 0.7)
+        return rng.normal([*twice, (t, 0)], 0.015)
+
+    boxes = play(Tracker(), script, 4, make=make)
+    assert ids_in(boxes) == {1}
+    assert max(map(len, boxes)) == 1
+
+
+def test_two_people_who_walk_shoulder_to_shoulder_are_two_from_the_start():
+    assert len(play(Tracker(), lambda t: [(t, 0), (t, 0.4)], 0.2)[-1]) == 2
+
+
+def test_boxes_coast_for_longer_where_people_keep_coming_back():
+    boxes = play(Tracker(), lambda t: [(t, 0)] * (t % 3 < 2.25), 12, 10)
+    coasted = [sum(map(len, boxes[first + 23 : first + 30])) for first in (0, 90)]
+    assert coasted[0] <= 3
+    assert coasted[1] == 7
+
+
+def test_a_sensor_that_has_shown_no_ghosts_confirms_people_sooner():
+    boxes = play(Tracker(), lambda t: [(3 * k, 0) for k in range(int(t + 1.05))], 8, 10)
+    assert [len(found) for found in boxes[:3]] == [0, 0, 1]
+    assert [len(found) for found in boxes[70:72]] == [7, 8]

@@ -12,6 +12,8 @@ from seq_nodes.tracker.perceptron import Perceptron
 
 NEVER = 1e3
 FOLDER = Path(__file__).parent
+_LONGEST_ODDS = -5.0
+_LAST_RESORT = 0.01
 
 
 class Pairs(NamedTuple):
@@ -25,6 +27,8 @@ class Pairs(NamedTuple):
     """[feature, pair]."""
     same_source_id: Array | float
     """1 where the source gives both one id, -1 where it has told them apart, and else 0."""
+    tentative: Array | bool = False
+    """Pairs that cost little if wrong, and so are tried even against the odds."""
 
 
 class Costs:
@@ -40,7 +44,8 @@ class Costs:
         weight = np.where(pairs.same_source_id > 0, self._same_id_bonus, self._other_id_cost)
         costs = np.full(pairs.shape, NEVER)
         log_odds = self._network(pairs.features)[0] + weight * pairs.same_source_id
-        costs[pairs.new, pairs.known] = -log_odds
+        last_resort = np.where(pairs.tentative, _LAST_RESORT * (log_odds - _LONGEST_ODDS), -NEVER)
+        costs[pairs.new, pairs.known] = -np.maximum(log_odds, last_resort)
         return assign(costs, 0.0)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.association.assignment import NEVER, assign
-from seq_nodes.tracker.sensor import Sensor
+from seq_nodes.tracker.sensor import MAX_SCATTER_M, Sensor
 from seq_nodes.tracker.track_table import BREAK_S, VELOCITY, TrackTable
 
 MAX_OFFSET_M = 0.5
@@ -18,13 +18,14 @@ _SCATTERS = 2
 """Both distances grow by this multiple of the sensors' usual disagreement."""
 _VELOCITY_S = 0.1
 """A difference of velocity counts as the distance that it makes in this time."""
+_HANDOVER_S = 0.6
 _PRIOR_S = 0.5
 _CALIBRATION_S = 20.0
 
 
-def link(sensor: Sensor, tracks: TrackTable, other: Sensor, newest_s: float) -> Array:
-    """Return the id under which `other` now sees each of the sensor's `tracks`, or 0."""
-    theirs = other.table.where(in_view(other, newest_s))
+def link(sensor: Sensor, tracks: TrackTable, other: Sensor, eligible: Array) -> Array:
+    """Return the id that each of the sensor's `tracks` has among the `eligible` of `other`, or 0."""
+    theirs = other.table.where(eligible)
     apart = tracks.expected(sensor.now_s)[:, :, None] - theirs.expected(sensor.now_s)[:, None]
     drift = tracks.course[VELOCITY, :, None] - theirs.course[VELOCITY, None]
     distance_m = np.hypot(*apart) + _VELOCITY_S * np.hypot(*drift)
@@ -66,6 +67,12 @@ def in_view(sensor: Sensor, newest_s: float) -> Array:
     return (sensor.table.id > 0) & (sensor.unseen_s(newest_s) < BREAK_S)
 
 
+def handing_over(sensor: Sensor, to: Sensor, newest_s: float) -> Array:
+    """Say which of the sensor's people are in view, or were as the other began to see someone."""
+    recent = (sensor.table.id > 0) & (sensor.table.seen_s > to.now_s - _HANDOVER_S)
+    return recent | in_view(sensor, newest_s)
+
+
 def seen_together(table: TrackTable, tracks: TrackTable, ids: Array) -> Array:
     """Say [track, id] whether the sensor of `table` lately saw the two in one frame."""
     masks = np.where(table.id == ids[:, None], table.seen_mask, np.uint64(0))
@@ -83,7 +90,7 @@ def _calibrate(sensor: Sensor, apart: Array, period_s: float) -> None:
     step_s = min(period_s, BREAK_S)
     sensor.compared_s += step_s
     share = step_s / min(_PRIOR_S + sensor.compared_s, _CALIBRATION_S)
-    sensor.scatter_m += share * (np.hypot(*apart).mean() - sensor.scatter_m)
+    sensor.scatter_m += share * (min(np.hypot(*apart).mean(), MAX_SCATTER_M) - sensor.scatter_m)
     offset = sensor.offset[:2] + share * apart.mean(axis=1)
     offset /= max(np.hypot(*offset) / MAX_OFFSET_M, 1)
     sensor.table.shift(offset - sensor.offset[:2])
@@ -92,7 +99,8 @@ def _calibrate(sensor: Sensor, apart: Array, period_s: float) -> None:
 
 def _merge(sensor: Sensor, ids: Array, other: Sensor, newest_s: float) -> None:
     tracks = sensor.table.where(np.isin(sensor.table.id, ids))
-    for own, linked in zip(tracks.id, link(sensor, tracks, other, newest_s), strict=True):
+    links = link(sensor, tracks, other, in_view(other, newest_s))
+    for own, linked in zip(tracks.id, links, strict=True):
         if not linked:
             continue
         theirs = other.table.where(other.table.id == linked)

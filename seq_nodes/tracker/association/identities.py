@@ -6,11 +6,11 @@ import numpy as np
 
 from seq_nodes.streams import MAX_PEOPLE, Array
 from seq_nodes.tracker.association.assignment import Costs
-from seq_nodes.tracker.association.fusion import link, seen_together
+from seq_nodes.tracker.association.fusion import handing_over, link, seen_together
 from seq_nodes.tracker.association.recognition import recognise
 from seq_nodes.tracker.sensor import Sensor
 from seq_nodes.tracker.settings import TrackerSettings
-from seq_nodes.tracker.track_table import PLACE, TrackTable
+from seq_nodes.tracker.track_table import PLACE, VELOCITY, TrackTable
 
 MOST_REMEMBERED = 4 * MAX_PEOPLE
 LONGEST_COAST = 4
@@ -19,7 +19,8 @@ LONGEST_COAST = 4
 _CANDIDATE_GAP_S = 0.2
 _CONFIRM_SIGHTINGS = 3
 _FEW_GHOSTS = 0.25
-"""A sensor with a smaller `ghost_share` confirms a person with one sighting fewer."""
+"""A sensor with a smaller `ghost_share` confirms a walker with one sighting fewer."""
+_WALKING_M_S = 2.5
 _OPENING_S = 0.2
 """Those in a sensor's first frames came through no entry zone."""
 _TICK_S = 1e-3
@@ -77,7 +78,9 @@ class Identities:
         table = sensor.table
         sensor.count_tracks(people=len(ready))
         for other in others:
-            table.id[ready] = link(sensor, table.pick(ready), other, newest_s)
+            table.id[ready] = link(
+                sensor, table.pick(ready), other, handing_over(other, sensor, newest_s)
+            )
             ready = ready[table.id[ready] == 0]
 
         newcomers = table.pick(ready)
@@ -132,7 +135,10 @@ def _remembered(sensor: Sensor, settings: TrackerSettings) -> Array:
 def _confirmed(sensor: Sensor, confirm_s: float) -> Array:
     """Return the columns of the candidates who have shown themselves to be people."""
     table = sensor.table
-    needed = _CONFIRM_SIGHTINGS - (sensor.ghost_share < _FEW_GHOSTS) if confirm_s else 0
+    needed: Array | int = _CONFIRM_SIGHTINGS if confirm_s else 0
+    if sensor.ghost_share < _FEW_GHOSTS:
+        walking = np.hypot(*(table.course[VELOCITY] - sensor.flow()[:, None])) < _WALKING_M_S
+        needed -= walking.astype(int)
     ready = (table.id == 0) & (table.seen_s == sensor.now_s) & (table.sightings >= needed)
     columns = np.flatnonzero(ready & (sensor.now_s - table.born_s > confirm_s - _TICK_S))
     if not len(columns):

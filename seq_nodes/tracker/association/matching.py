@@ -46,7 +46,9 @@ def match(sensor: Sensor, found: Detections, gate_m: float, costs: Costs) -> Arr
         settled = (table.seen_s - table.source_since_s)[known] > _SETTLED_ID_S
         same_source_id = compare_source_ids(table.source_id[known], found.source_ids[new], settled)
     features = _features(sensor, found, known, new, misses[:, known, new])
-    return costs.choose(Pairs(squares.T.shape, new, known, features, same_source_id))
+    # A second sighting far from the first is seldom the same person, but every fast one starts so.
+    tentative = (table.id[known] == 0) & (table.seen_s[known] == table.born_s[known])
+    return costs.choose(Pairs(squares.T.shape, new, known, features, same_source_id, tentative))
 
 
 def _features(sensor: Sensor, found: Detections, known: Array, new: Array, miss: Array) -> Array:

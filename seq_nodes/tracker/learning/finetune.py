@@ -9,7 +9,11 @@ from seq_nodes.tracker.learning.actor_critic import ActorCritic
 from seq_nodes.tracker.learning.episodes import Episodes, augment
 from seq_nodes.tracker.learning.paper_training import Agents, Videos
 from seq_nodes.tracker.learning.rollout import mean_error_m
-from seq_nodes.tracker.learning.targets import with_averaged_targets, with_smoothed_targets
+from seq_nodes.tracker.learning.targets import (
+    shows_a_person,
+    with_averaged_targets,
+    with_smoothed_targets,
+)
 from seq_nodes.tracker.model import TrackerModel
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 from seq_nodes.tracker.policies.paper import PaperPolicy
@@ -53,7 +57,8 @@ class LearnedFinetuner:
 
     def label(self, episodes: Episodes) -> Episodes:
         smoothed = with_smoothed_targets(episodes, self._teacher)
-        return smoothed.pick(smoothed.weight.sum(axis=0) > _MIN_TARGET_WEIGHT * episodes.lengths)
+        trusted = smoothed.weight.sum(axis=0) > _MIN_TARGET_WEIGHT * episodes.lengths
+        return smoothed.pick(trusted & shows_a_person(episodes))
 
     def pace(self, error_m: float, episodes: Episodes) -> float:
         """A policy whose error is far above the teacher's learns faster."""
@@ -77,7 +82,7 @@ class PaperFinetuner:
         return PaperPolicy(self._agents.weights, self._scene)
 
     def label(self, episodes: Episodes) -> Episodes:
-        return with_averaged_targets(episodes)
+        return with_averaged_targets(episodes).pick(shows_a_person(episodes))
 
     def pace(self, error_m: float, episodes: Episodes) -> float:
         return 1.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.geometry import rough_centre
+from seq_nodes.tracker.geometry import REST, rough_centre
 from seq_nodes.tracker.learning.episodes import Episodes, at_frames
 from seq_nodes.tracker.learning.rollout import roll_out
 from seq_nodes.tracker.policies.policy import Policy
@@ -11,6 +11,32 @@ from seq_nodes.tracker.policies.policy import Policy
 _SMOOTHING_S = 0.06
 _DOUBT_M = 0.1
 """A target this uncertain gets half the weight."""
+_BODY_SCALES = (0.35, 1.4)
+_MAX_MISFIT_M = 0.22
+_MAX_REPEATED = 0.75
+
+
+def shows_a_person(episodes: Episodes) -> Array:
+    """Say which episodes show a living body, upright or seated, in metres and with z up.
+
+    Shuffled joints, other axes, another scale and a frozen sensor all fail.
+    """
+    real = episodes.weight > 0
+    heights = episodes.joints[:, 2]
+    seen = np.isfinite(heights) & real[:, None]
+    weights = seen / np.maximum(seen.sum(axis=1, keepdims=True), 1)
+    measured, usual = (
+        np.where(seen, values - np.nansum(values * weights, axis=1, keepdims=True), 0).sum(axis=0)
+        / np.maximum(seen.sum(axis=0), 1)
+        for values in (heights, REST[2])
+    )
+    scale = (measured * usual).sum(axis=0) / ((usual * usual).sum(axis=0) + 1e-6)
+    misfit_m = np.sqrt(((measured - scale * usual) ** 2).mean(axis=0))
+    moved = (np.abs(np.diff(episodes.joints, axis=0)) > 0).any(axis=(1, 2))
+    repeated = (~moved & real[1:]).sum(axis=0) / episodes.lengths
+    smallest, largest = _BODY_SCALES
+    fits = (smallest < scale) & (scale < largest) & (misfit_m < _MAX_MISFIT_M)
+    return fits & (repeated < _MAX_REPEATED)
 
 
 def with_averaged_targets(episodes: Episodes) -> Episodes:

@@ -38,6 +38,11 @@ class ModelFile:
     header: dict[str, Any]
     arrays: dict[str, Array]
 
+    def group(self, name: str) -> dict[str, Array]:
+        """The arrays named `name/...`, by the rest of their names."""
+        start = f"{name}/"
+        return {k.removeprefix(start): a for k, a in self.arrays.items() if k.startswith(start)}
+
     def save(self, path: Path | str) -> None:
         """Write atomically. Equal models give equal bytes."""
         if not all(np.isfinite(array).all() for array in self.arrays.values()):

@@ -1,26 +1,22 @@
 """The acceptance benchmark's scenes, and what the detector's benchmarks do with them."""
 
+import argparse
 import importlib.util
 import os
 import pickle
-import time
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 
-from seq_nodes.novelty import Detector, DetectorSettings, NoveltyModel, NoveltyTraining
-from seq_nodes.novelty.learning import fitting
-from seq_nodes.novelty.learning.dataset import Examples
-from seq_nodes.novelty.learning.train import Training
-from seq_nodes.novelty.presets import DEFAULT, PRESETS, RATE_HZ
-from seq_nodes.novelty.scoring.events import Scored, rule_for
+from seq_nodes.novelty import Detector, NoveltyTraining
+from seq_nodes.novelty.frontend.features import RATE_HZ
 from seq_nodes.streams import NS, Sound
 
 SHARED = Path(os.environ.get("SEQ_NODES_SHARED", Path(__file__).parents[3] / "shared"))
+ELSEWHERE = Path(os.environ.get("SEQ_NODES_ELSEWHERE", SHARED.parent / "elsewhere"))
 DATA = SHARED / "data/audio"
-SCENES = ("gear_hum", "rain", "office", "kitchen", "meeting", "home_quiet")
 TIERS = ("loud", "faint")
 
 _spec = importlib.util.spec_from_file_location("audio_bench", SHARED / "tools/audio_bench.py")
@@ -28,71 +24,65 @@ bench = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(bench)
 
 
-class Trained(NamedTuple):
-    model: NoveltyModel
-    held_out_scores: np.ndarray
-    cpu_s: float
-
-
 class Found(NamedTuple):
     spans: list[tuple[float, float]]
     announced_s: list[float]
-    """For each span, how far the audio had been heard when it was announced."""
+    """When the audio had been heard far enough for each announcement."""
 
 
-def scenes(folder, seed):
-    """The folder of each scene, made on first use."""
-    if not (folder / f"seed{seed}" / SCENES[1] / "faint.flac").exists():
-        bench.make(DATA, folder / f"seed{seed}", seed)
-    return {scene: folder / f"seed{seed}" / scene for scene in SCENES}
+class Scenes:
+    """The scenes' files and models, made on first use and kept in a folder."""
+
+    def __init__(self, folder, seed):
+        self._folder = folder
+        self._mixes = folder / f"seed{seed}"
+        if not self._mixes.exists():
+            for data in DATA, ELSEWHERE / "audio":
+                bench.make(data, self._mixes, seed)
+        self.names = sorted(path.name for path in self._mixes.iterdir())
+
+    def audio(self, scene, name):
+        return bench.read(self._mixes / scene / f"{name}.flac")
+
+    def labels(self, scene, tier):
+        return bench.read_spans(self._mixes / scene / f"{tier}.csv")
+
+    def model(self, scene):
+        return self.kept(f"default-{scene}", lambda: train(sounds(self.audio(scene, "train"))))
+
+    def kept(self, name, make):
+        path = self._folder / f"{name}.pickle"
+        if not path.exists():
+            path.write_bytes(pickle.dumps(make()))
+        return pickle.loads(path.read_bytes())
 
 
-def kept(path, make):
-    """What `make` returns, stored at `path` so that a run that was cut off can go on."""
-    if not path.exists():
-        path.write_bytes(pickle.dumps(make()))
-    return pickle.loads(path.read_bytes())
+def sounds(samples):
+    return [Sound(np.asarray(samples, np.float32), RATE_HZ, 0)]
 
 
-def frames_of(samples, preset=DEFAULT):
-    return Examples.of(preset, [[Sound(samples, RATE_HZ, 0)]]).frames()
+def train(*recordings, **settings):
+    from seq_nodes.novelty.learning.train import train_novelty
+
+    return train_novelty(recordings, NoveltyTraining(**settings))
 
 
-def train(samples, **settings):
-    began, settings = time.process_time(), NoveltyTraining(**settings)
-    training = Training(frames_of(samples, PRESETS[settings.preset]), settings)
-    list(training.run())
-    scores = np.concatenate(training.held_out_scores)
-    return Trained(training.model, scores, time.process_time() - began)
-
-
-def train_on_elbo_alone(samples):
-    with patch.multiple(fitting, NORMAL_WEIGHT=0, DECOY_WEIGHT=0):
-        return train(samples)
-
-
-def detect(model, samples, rate_hz=RATE_HZ):
+def detect(model, samples, changes=()):
     detector = Detector(model)
-    whole, rest = detector.update(Sound(samples, rate_hz, 0)), detector.flush()
-    rows = np.concatenate((whole.scores, rest.scores))
-    heard_s = (model.preset.width + model.preset.hop) / 2 / RATE_HZ
+    found = [*map(detector.update, [*changes, *sounds(samples)]), detector.flush()]
+    rows = np.concatenate([each.scores for each in found])
+    features = model.preset.features
+    reach_s = (features.step * features.hop + (features.width - features.hop) / 2) / RATE_HZ
     opened = np.diff(rows["novel"].astype(int), prepend=0) > 0
-    return Found(spans_of(whole.events + rest.events), rows["time"][opened] + heard_s)
-
-
-def decide(calibration, scores):
-    """The default preset's events for scores and excuses from `frames_of`."""
-    rule = rule_for(calibration, DEFAULT.frame_s, DetectorSettings())
-    _, events = rule.feed(Scored(NS // 100, *scores, True))
-    return spans_of(events + rule.flush("end_of_input"))
+    return Found(spans_of(e for each in found for e in each.events), rows["time"][opened] + reach_s)
 
 
 def spans_of(events):
     return [(e.onset_ns / NS, e.offset_ns / NS) for e in events if e.phase == "end"]
 
 
-def means(results, key):
-    return np.mean([result[key] for result in results])
+def overlaps(span, spans):
+    return any(onset < span[1] and offset > span[0] for onset, offset in spans)
 
 
 def table(title, header, rows):
@@ -101,3 +91,17 @@ def table(title, header, rows):
     for row in rows:
         cells = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main(description, *tables):
+    """The command line of a benchmark whose tables are functions of Scenes."""
+    by_name = {each.__name__: each for each in tables}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(by_name)}; all by default")
+    parser.add_argument("--keep", type=Path, help="keep scenes and models here, and reuse them")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the mixes")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        scenes = Scenes(arguments.keep or Path(scratch), arguments.seed)
+        for name in arguments.tables or by_name:
+            by_name[name](scenes)

@@ -19,10 +19,9 @@ import torch
 
 from benchmarks.novelty.eager import SIZE, EagerVrnn
 from seq_nodes.novelty import Detector, NoveltyModel, NoveltyTraining
-from seq_nodes.novelty.learning.dataset import Examples
-from seq_nodes.novelty.learning.fitting import ContrastedFit, Fit
+from seq_nodes.novelty.learning.dataset import SNIPPET, gather
+from seq_nodes.novelty.learning.fitting import ContrastedFit, PaperFit
 from seq_nodes.novelty.learning.train import train_novelty
-from seq_nodes.novelty.presets import DEFAULT, PAPER
 from seq_nodes.simulation import sounds
 from seq_nodes.streams import NS, Sound
 
@@ -124,12 +123,12 @@ def training(audio):
         optimiser.step()
 
     contenders, frames = {"Eager torch, the authors' batches": authors}, [clips.numel() // SIZE]
-    for preset, kind, steps in ((PAPER, Fit, 1), (DEFAULT, ContrastedFit, 20)):
-        examples = Examples.of(preset, [[Sound(audio, RATE_HZ, 0)]])
-        fit = kind(examples.frames(), preset, np.random.default_rng(0))
-        name = f"`{preset.name}` preset"
-        contenders[name] = lambda _, fit=fit, steps=steps: [fit.step(1) for _ in range(steps)]
-        frames.append(steps * preset.batch * preset.sequence)
+    presets = ("paper", PaperFit, PaperFit.sequence, 1), ("default", ContrastedFit, SNIPPET, 20)
+    for name, kind, sequence, steps in presets:
+        examples = gather(kind.features, [[Sound(audio, RATE_HZ, 0)]], 5)[""]
+        fit = kind(examples.frames(), np.random.default_rng(0))
+        contenders[f"`{name}` preset"] = lambda _, fit=fit, steps=steps: list(fit.run(steps))
+        frames.append(steps * kind.batch * sequence)
     times = race(contenders, 5)
     rates = {name: count / s for (name, s), count in zip(times.items(), frames, strict=True)}
     print("\n### Training the detector\n\n| Path | Frames a second | Against the first |")

@@ -1,138 +1,252 @@
 """The one path from samples to scores and events, live and offline."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from seq_nodes.novelty.frontend.framing import Framer, Frames
+from seq_nodes.novelty.events import SCORE_DTYPE, AcceptedSound, Detection, Event
+from seq_nodes.novelty.frontend.features import SILENCE
+from seq_nodes.novelty.frontend.stream import Block, Heard, Mute, Stream
+from seq_nodes.novelty.learning.dataset import Examples
+from seq_nodes.novelty.learning.learner import Learner
+from seq_nodes.novelty.listening.event_log import EventLog
+from seq_nodes.novelty.listening.protocols import Health, Listener, Normal, dead_power
 from seq_nodes.novelty.model import NoveltyModel
-from seq_nodes.novelty.scoring.events import Event, Scored, rule_for
-from seq_nodes.novelty.scoring.scorer import Scorer
-from seq_nodes.novelty.settings import DetectorSettings
-from seq_nodes.streams import Array, Sound
+from seq_nodes.novelty.settings import DetectorSettings, SiteSettings
+from seq_nodes.streams import Array
 
-SCORE_DTYPE = np.dtype(
-    [("time", "<f8"), ("log_prob", "<f4"), ("threshold", "<f4"), ("novel", "u1")]
-)
-MUTE_TAIL_S = 0.04
-"""Muted samples stay in the analysis window for this long."""
-
-Health = dict[str, str | int | float]
-
-
-@dataclass(frozen=True)
-class Detection:
-    """What some samples gave."""
-
-    scores: Array
-    """[frame] of SCORE_DTYPE. `log_prob` is a lower bound; `novel` says that an event was open."""
-    events: list[Event]
-
-
-def stream_health(framer: Framer, silent_s: float) -> Health:
-    """What is known of the input, with or without a model."""
-    silence = f"the audio has been silent for {silent_s:.0f} s; check the microphone"
-    fault = silence if silent_s >= 1 else framer.fault
-    return {"fault": fault, "gaps": framer.gaps, "restarts": framer.restarts}
+SILENCE_FAULT_S = 1.0
 
 
 class Detector:
-    """Listens to one stream. How the samples are cut into sounds makes no difference."""
+    """Listens to one stream. How the samples are cut into sounds makes no difference.
+
+    A context that the model lacks is learnt by listening, and has events after 30 s.
+    """
 
     def __init__(
-        self, model: NoveltyModel, settings: DetectorSettings | None = None, last_id: int = 0
+        self,
+        model: NoveltyModel | None = None,
+        settings: DetectorSettings | None = None,
+        alternatives: Sequence[DetectorSettings] = (),
+        site: SiteSettings | None = None,
     ) -> None:
-        """Events are numbered from the one after `last_id`."""
-        self.model, self._settings = model, settings or DetectorSettings()
-        self.muted = False
-        """While set, and for `mute_holdoff_s` after, no sound is an event."""
-        self._framer = Framer(model.preset)
-        self._scorer = Scorer(model.preset, model.arrays)
-        self._rule = rule_for(model.calibration, model.preset.frame_s, self._settings)
-        self._rule.last_id = last_id
-        self._held_frames = self._silent_frames = 0
+        """`alternatives` are other sensitivities, whose events are found in the same pass."""
+        settings = settings or DetectorSettings()
+        self.learners: dict[str, Learner] = {}
+        """By context, for those that are being learnt."""
+        self._model = model or NoveltyModel()
+        self._features = self._model.preset.features
+        self._site = site or SiteSettings()
+        self._stream = Stream(self._features, settings.mute_holdoff_s, self._model.contexts)
+        self._logs = [EventLog(each) for each in (settings, *alternatives)]
+        self._listeners: dict[str, Listener] = {}
+        self._listener: Listener | None = None
+        self._context = ""
+        self._run_start = 0  # the stream's frame that is the present listener's first
+        self._run_frames = 0
+        self._silent_frames = 0
+        self._unscored_frames = 0
+        self._set_model(self._model)
+
+    @property
+    def model(self) -> NoveltyModel:
+        """With the sounds that have been accepted since the start."""
+        return self._model
 
     @property
     def settings(self) -> DetectorSettings:
-        return self._settings
+        return self._logs[0].settings
 
     @settings.setter
     def settings(self, settings: DetectorSettings) -> None:
-        self._settings = settings
-        self._rule.tune(settings)
+        self._logs[0].settings = settings
+        self._stream.holdoff_s = settings.mute_holdoff_s
+
+    @property
+    def muted(self) -> bool:
+        """While set, and for `mute_holdoff_s` after, no sound is an event. See also Mute."""
+        return self._stream.muted
+
+    @muted.setter
+    def muted(self, muted: bool) -> None:
+        if muted != self.muted:
+            self.update(Mute(muted))
+
+    @property
+    def context(self) -> str:
+        return self._stream.context
 
     @property
     def active(self) -> bool:
-        """Whether an event is open."""
-        return self._rule.active
+        """Whether any event is open."""
+        return bool(self._logs[0].open)
 
     @property
-    def last_id(self) -> int:
-        return self._rule.last_id
+    def accepted(self) -> tuple[AcceptedSound, ...]:
+        return self._model.accepted
 
-    def update(self, sound: Sound) -> Detection:
-        """Raises InputError, and changes nothing, for samples or a rate that are unusable."""
-        return self._detect(self._framer.push(sound))
+    def update(self, heard: Heard) -> Detection:
+        """Raises InputError, and changes nothing, for samples or a context that are unusable."""
+        return self._detection(self._hear(self._stream.push(heard)))
 
     def flush(self, reason: str = "end_of_input") -> Detection:
         """End the stream and any open event. A later sound starts with a warm-up."""
-        rest = self._detect(self._framer.finish())
-        return Detection(rest.scores, rest.events + self._rule.flush(reason))
+        scores = self._hear(self._stream.finish())
+        self._end_run(reason)
+        return self._detection(scores)
+
+    def sound_of(self, event_id: int) -> AcceptedSound:
+        """What accepting an event would store. Raises InputError if it cannot be accepted."""
+        return self._logs[0].sound_of(event_id)
+
+    def accept(self, event_id: int) -> AcceptedSound:
+        """Make an event's kind of sound normal from now on. If it is open, it ends."""
+        sound = self.sound_of(event_id)
+        same = (each for each in self.accepted if each.onset_ns == sound.onset_ns)
+        if earlier := next((each for each in same if each.level_db == sound.level_db), None):
+            return earlier
+        self._set_model(self._model.with_accepted(sound))
+        self._logs[0].dismissed |= {event_id} & self._logs[0].open.keys()
+        return self.accepted[-1]
+
+    def undo_accept(self, number: int) -> None:
+        self._set_model(self._model.without_accepted(number))
+
+    def learn(self, context: str, examples: Examples | None = None) -> None:
+        """Gather a context's sound afresh, or from `examples` on. A trained model stays in use."""
+        self.learners[context] = Learner(self._model.preset, self._site.learning_s, examples)
+        if context not in self._model.contexts:
+            self._drop_listener(context)
+
+    def adopt(self, context: str, normal: Normal) -> None:
+        """Use a newly trained model of a context. Its open events end."""
+        self._set_model(self._model.with_context(context, normal))
+        self.learners.pop(context, None)
+        self._drop_listener(context)
 
     def health(self) -> Health:
-        muted, warm = self.muted or self._held_frames, self._scorer.warm and self._framer.clock
-        background = self._scorer.background
+        listener = self._listeners.get(self.context)
+        values: Health = {"threshold": math.nan, "background_shift_db": 0.0, "drift": 0.0}
+        silent_s = self._silent_frames * self._features.frame_s
+        silence = f"the audio has been silent for {silent_s:.0f} s; check the microphone"
         return {
-            "state": "muted" if muted else "listening" if warm else "warming_up",
-            **stream_health(self._framer, self._silent_frames * self.model.preset.frame_s),
-            "events": self.last_id,
-            "threshold": round(self._rule.threshold, 2),
-            "background_shift_db": round(background.shift_db, 1) if background else 0.0,
-            "model": self.model.summary(),
+            "state": self._state(),
+            "fault": silence if silent_s >= SILENCE_FAULT_S else self._stream.framer.fault,
+            "warning": self._warning(),
+            "gaps": self._stream.framer.gaps,
+            "restarts": self._stream.framer.restarts,
+            "events": self._logs[0].last_id,
+            **(listener.health() if listener else values),
+            "context": self.context,
+            "accepted": len(self.accepted),
+            "unscored_s": round(self._unscored_frames * self._features.frame_s, 2),
+            "model": self._model.summary(),
         }
 
-    def _detect(self, stream: Iterator[Frames]) -> Detection:
-        rows, events = [], []
-        for scored in self._score(stream):
-            new_rows, new_events = self._rule.feed(scored)
-            rows += new_rows
-            events += new_events
-        return Detection(np.array(rows, SCORE_DTYPE), events)
+    def _state(self) -> str:
+        if self._stream.held:
+            return "muted"
+        if not self._normal(self.context):
+            return "learning"
+        warm = self._listener and self._run_frames >= self._features.stretch
+        return "listening" if warm else "warming_up"
 
-    def _score(self, stream: Iterator[Frames]) -> Iterator[Scored]:
-        scorer, preset = self._scorer, self.model.preset
-        for windows, start_ns, restarted in stream:
-            if restarted:
-                scorer.restart()
-            frames = scorer.features.frames(windows)
-            if self.muted:
-                holdoff = preset.frames(self._settings.mute_holdoff_s + MUTE_TAIL_S)
-                self._held_frames = len(frames) + holdoff
-            log_probs, excuses = scorer.score(frames, self._held_frames)
-            self._held_frames = max(0, self._held_frames - len(frames))
-            for excuse in excuses:
-                self._silent_frames = self._silent_frames + 1 if excuse == "silence" else 0
-            yield Scored(start_ns, log_probs, excuses, restarted)
+    def _warning(self) -> str:
+        learner = self.learners.get(self.context)
+        where = f" in context {self.context!r}" if self.context else ""
+        if not self._normal(self.context):
+            first_s = (learner or Learner(self._model.preset, self._site.learning_s)).first_s
+            return f"no events{where} until {first_s:g} s of normal sound have been learnt"
+        if learner and learner.paused:
+            return f"learning{where} waits for a lasting event to end; if normal, accept it"
+        return ""
+
+    def _set_model(self, model: NoveltyModel) -> None:
+        self._model = model
+        for log in self._logs:
+            log.accepted = model.accepted
+
+    def _normal(self, context: str) -> Normal | None:
+        learner = self.learners.get(context)
+        return self._model.contexts.get(context) or (learner.untrained if learner else None)
+
+    def _hear(self, blocks: Iterator[Block]) -> list[Array]:
+        scores = []
+        for block in blocks:
+            if not block.first:
+                self._end_run("gap" if block.context == self._context else "context")
+                self._context = block.context
+            if block.context in self._model.contexts:
+                scores += self._score(block)
+                if learner := self.learners.get(block.context):
+                    learner.add(block)
+            else:
+                for part in block.stretches(self._features.stretch):
+                    scores += self._score_and_learn(part)
+        return scores
+
+    def _score_and_learn(self, part: Block) -> list[Array]:
+        if part.context not in self.learners:
+            self.learn(part.context)
+        learner = self.learners[part.context]
+        if not part.first % self._features.stretch and not self.active and learner.renew():
+            self._drop_listener(part.context)
+        scores = self._score(part)
+        since = self._listener.lasting_since if self._listener else None
+        novel = any(each["novel"].any() for each in scores)
+        learner.add(part, novel, None if since is None else since + self._run_start)
+        return scores
+
+    def _score(self, block: Block) -> list[Array]:
+        normal = self._normal(block.context)
+        least_power = dead_power(normal.quiet_power) if normal else SILENCE
+        dead = self._features.power(block.frames) <= least_power
+        alive = np.flatnonzero(~dead | block.muted)
+        self._silent_frames += len(dead)
+        if len(alive):
+            self._silent_frames = len(dead) - 1 - int(alive[-1])
+        if not normal:
+            self._unscored_frames += len(dead)
+            return []
+        if not self._listener:
+            if block.context not in self._listeners:
+                self._listeners[block.context] = normal.listener(self._logs)
+            self._listener = self._listeners[block.context]
+            self._run_start = block.first
+        self._run_frames = block.stop - self._run_start
+        return [self._listener.hear(block._replace(first=block.first - self._run_start), dead)]
+
+    def _end_run(self, reason: str) -> None:
+        if self._listener:
+            self._listener.close(reason)
+        self._listener = None
+
+    def _drop_listener(self, context: str) -> None:
+        if self._listeners.pop(context, None) is self._listener:
+            self._end_run("new_model")
+
+    def _detection(self, scores: list[Array]) -> Detection:
+        rows = np.concatenate(scores or [np.empty(0, SCORE_DTYPE)])
+        events, *alternatives = (log.news() for log in self._logs)
+        return Detection(rows, events, alternatives)
 
 
 def sweep(
-    model: NoveltyModel, sounds: Iterable[Sound], settings: Sequence[DetectorSettings]
+    model: NoveltyModel, sounds: Iterable[Heard], settings: Sequence[DetectorSettings]
 ) -> list[list[Event]]:
     """The ended events that a Detector would give with each of the settings, scoring only once."""
-    detector = Detector(model)
-    rules = [rule_for(model.calibration, model.preset.frame_s, each) for each in settings]
-    found: list[list[Event]] = [[] for _ in rules]
+    detector = Detector(model, settings[0], settings[1:])
+    found: list[list[Event]] = [[] for _ in settings]
 
-    def frames() -> Iterator[Frames]:
-        for sound in sounds:
-            yield from detector._framer.push(sound)
-        yield from detector._framer.finish()
+    def keep(detection: Detection) -> None:
+        for events, news in zip(
+            found, [detection.events, *detection.alternative_events], strict=True
+        ):
+            events += [event for event in news if event.phase == "end"]
 
-    for scored in detector._score(frames()):
-        for events, rule in zip(found, rules, strict=True):
-            events += rule.feed(scored)[1]
-    return [
-        [event for event in events + rule.flush("end_of_input") if event.phase == "end"]
-        for events, rule in zip(found, rules, strict=True)
-    ]
+    for heard in sounds:
+        keep(detector.update(heard))
+    keep(detector.flush())
+    return found

@@ -1,72 +1,110 @@
-"""A trained and calibrated detector, and its file."""
+"""What is normal in each context, the sounds that the user has accepted, and their file."""
 
-import dataclasses
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from seq_nodes.errors import InputError
 from seq_nodes.model_file import ModelFile, open_model
-from seq_nodes.novelty.frontend.features import features_of
-from seq_nodes.novelty.learning.dataset import Examples
-from seq_nodes.novelty.presets import PRESETS, Preset
-from seq_nodes.novelty.scoring.calibration import Calibration, fit_calibration, stored_calibration
-from seq_nodes.novelty.scoring.scorer import Scorer
-from seq_nodes.novelty.scoring.vrnn import layer_shapes
-from seq_nodes.streams import Array, Sound
+from seq_nodes.novelty.events import MAX_ACCEPTED, AcceptedSound
+from seq_nodes.novelty.frontend.features import SPECTRUM
+from seq_nodes.novelty.listening.protocols import Normal
+from seq_nodes.novelty.migration import MIGRATIONS
+from seq_nodes.novelty.presets import DEFAULT, PRESETS, Preset
+from seq_nodes.novelty.scoring.networks import SIGNATURE_SIZE
+from seq_nodes.streams import Array
+
+_ACCEPTED_VALUES = {
+    "number": int,
+    "context": str,
+    "onset_ns": int,
+    "duration_s": float,
+    "level_db": float,
+    "peak_hz": float,
+    "loudest_db": float,
+}
 
 
 @dataclass(frozen=True)
 class NoveltyModel:
-    """What normal sound is like at one site."""
+    """What normal sound is like at one site. The default context's name is empty."""
 
-    preset: Preset
-    arrays: dict[str, Array]
-    """The network's layers and the features' norms."""
-    trained_s: float
-    calibration: Calibration
+    preset: Preset = DEFAULT
+    contexts: Mapping[str, Normal] = field(default_factory=dict)
+    accepted: tuple[AcceptedSound, ...] = ()
 
     @classmethod
-    def load(cls, path: Path) -> "NoveltyModel":
-        with open_model(path, "novelty") as file:
+    def load(cls, path: Path | str) -> "NoveltyModel":
+        with open_model(path, "novelty", MIGRATIONS) as file:
             preset = PRESETS[file.header["preset"]]
-            norms = features_of(preset).shapes
-            shapes = {name: (n + 1, m) for name, (n, m) in layer_shapes(preset).items()} | norms
-            arrays = {
-                name: file.arrays[name].astype(np.float32, casting="equiv") for name in shapes
+            contexts = {
+                str(entry["name"]): preset.load(dict(entry["values"]), _group(file, f"context{n}"))
+                for n, entry in enumerate(file.header["contexts"])
             }
-            if {name: array.shape for name, array in arrays.items()} != shapes:
-                raise ValueError("layers of other sizes")
-            if any((arrays[name] <= 0).any() for name in norms if name != "centre"):
-                raise ValueError("impossible norms")
-            calibration = stored_calibration(file.header["calibration"], preset)
-            return cls(preset, arrays, float(file.header["trained_s"]), calibration)
+            accepted = (
+                _accepted_sound(values, _group(file, f"accepted{n}"))
+                for n, values in enumerate(file.header["accepted"])
+            )
+            return cls(preset, contexts, tuple(accepted))
 
-    def save(self, path: Path) -> None:
-        header = {
-            "preset": self.preset.name,
-            "trained_s": self.trained_s,
-            "calibration": dataclasses.asdict(self.calibration),
-        }
-        ModelFile("novelty", header, self.arrays).save(path)
+    def save(self, path: Path | str) -> None:
+        """Contexts are stored by their position, so that no name becomes part of a path."""
+        header: dict[str, Any] = {"preset": self.preset.name, "contexts": [], "accepted": []}
+        arrays: dict[str, Array] = {}
+        for n, (name, normal) in enumerate(self.contexts.items()):
+            values, own = normal.stored()
+            header["contexts"].append({"name": name, "values": values})
+            arrays |= {f"context{n}/{key}": array for key, array in own.items()}
+        for n, sound in enumerate(self.accepted):
+            header["accepted"].append({key: getattr(sound, key) for key in _ACCEPTED_VALUES})
+            arrays[f"accepted{n}/signatures"] = sound.signatures
+            if sound.floor is not None:
+                arrays[f"accepted{n}/floor"] = sound.floor
+        ModelFile("novelty", header, arrays).save(path)
+
+    def with_context(self, name: str, normal: Normal) -> "NoveltyModel":
+        return replace(self, contexts={**self.contexts, name: normal})
+
+    def with_accepted(self, sound: AcceptedSound) -> "NoveltyModel":
+        """The sound is the last of `accepted`. It keeps its number if that is free."""
+        if len(self.accepted) >= MAX_ACCEPTED:
+            raise InputError(
+                f"a model holds {MAX_ACCEPTED} accepted sounds at most; undo one first"
+            )
+        number = max(sound.number, 1, *(each.number + 1 for each in self.accepted))
+        return replace(self, accepted=(*self.accepted, replace(sound, number=number)))
+
+    def without_accepted(self, number: int) -> "NoveltyModel":
+        kept = tuple(sound for sound in self.accepted if sound.number != number)
+        if len(kept) == len(self.accepted):
+            numbers = ", ".join(str(sound.number) for sound in kept) or "none"
+            raise InputError(f"there is no accepted sound {number}; the model has {numbers}")
+        return replace(self, accepted=kept)
 
     def summary(self) -> str:
-        return (
-            f"{self.preset.name} preset, trained on {self.trained_s:.0f} s of audio, "
-            f"calibrated on {self.calibration.heard_s:.0f} s"
+        normals = self.contexts.values()
+        text = (
+            f"{self.preset.name} preset, "
+            f"trained on {sum(each.trained_s for each in normals):.0f} s of audio, "
+            f"calibrated on {sum(each.calibrated_s for each in normals):.0f} s"
         )
+        if any(self.contexts):
+            text += f", in contexts {', '.join(map(repr, self.contexts))}"
+        return text + (f", {len(self.accepted)} accepted" if self.accepted else "")
 
 
-def calibrate(model: NoveltyModel, recordings: Iterable[Iterable[Sound]]) -> NoveltyModel:
-    """The same network, with thresholds for these recordings of normal sound."""
-    frames = Examples.of(model.preset, recordings).frames()
-    clip_s = getattr(model.calibration, "clip_s", 0.0)
-    scores = usual_scores(model.preset, model.arrays, frames)
-    return dataclasses.replace(model, calibration=fit_calibration(scores, model.preset, clip_s))
+def _group(file: ModelFile, name: str) -> dict[str, Array]:
+    return {key: a.astype(np.float32, casting="equiv") for key, a in file.group(name).items()}
 
 
-def usual_scores(preset: Preset, arrays: dict[str, Array], frames: Array) -> Array:
-    """The scores of normal frames after the warm-up."""
-    scores, excuses = Scorer(preset, arrays).score(frames)
-    return np.array(scores)[[excuse != "warming_up" for excuse in excuses]]
+def _accepted_sound(values: dict[str, Any], arrays: dict[str, Array]) -> AcceptedSound:
+    signatures, floor = arrays["signatures"], arrays.get("floor")
+    if signatures.shape[1:] != (SIGNATURE_SIZE,) or not len(signatures):
+        raise ValueError("signatures of another shape")
+    if floor is not None and (floor.shape != (SPECTRUM.size,) or floor.min() <= 0):
+        raise ValueError("an impossible floor")
+    typed = {key: kind(values[key]) for key, kind in _ACCEPTED_VALUES.items()}
+    return AcceptedSound(**typed, signatures=signatures, floor=floor)

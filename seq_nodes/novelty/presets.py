@@ -1,52 +1,28 @@
-"""The two kinds of model: their framing, network and training schedule."""
+"""The two kinds of model. Each names its parts; `learning.train` has how each is trained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-RATE_HZ = 16_000
+from seq_nodes.novelty.frontend.features import RATE_HZ, SPECTRUM, WAVEFORM, Features
+from seq_nodes.novelty.listening.default import DefaultNormal
+from seq_nodes.novelty.listening.paper import PaperNormal
+from seq_nodes.novelty.listening.protocols import Normal
+from seq_nodes.streams import Array
+
+__all__ = ["DEFAULT", "PAPER", "PRESETS", "RATE_HZ", "Preset"]
 
 
 @dataclass(frozen=True)
 class Preset:
-    """Stored models name their preset, so a released preset's framing and sizes never change."""
-
     name: str
-    hop: int
-    """Samples from one frame to the next."""
-    width: int
-    """Samples that a frame's features are taken from, centred on it."""
-    bands: int
-    """Mel bands; with none, the features are the waveform."""
-    hidden: int
-    latent: int
-    memory: int
-    """Frames after which the recurrent state is cleared."""
-    min_sigma: float
-    """The narrowest emission. Less surprise is then spent on what no listener would notice."""
-    batch: int
-    sequence: int
-    """Frames in each training sequence."""
-    steps: tuple[int, int]
-    """Optimiser steps for the shortest and for long recordings."""
-    learning_rate: float
-
-    @property
-    def frame_s(self) -> float:
-        return self.hop / RATE_HZ
-
-    @property
-    def features(self) -> int:
-        return self.bands or self.width
-
-    def frames(self, seconds: float) -> int:
-        return round(seconds / self.frame_s)
+    features: Features
+    load: Callable[[dict[str, Any], dict[str, Array]], Normal]
+    """The reverse of `Normal.stored`."""
+    untrained: Callable[[Array, Array], Normal] | None
+    """A first model from frames and the means of stretches, if one can do without training."""
 
 
-DEFAULT = Preset(
-    "default", hop=320, width=640, bands=40, hidden=32, latent=8, memory=50, min_sigma=0.12,
-    batch=192, sequence=8, steps=(300, 700), learning_rate=8e-3,
-)  # fmt: skip
-PAPER = Preset(
-    "paper", hop=160, width=160, bands=0, hidden=160, latent=160, memory=3000, min_sigma=1e-3,
-    batch=64, sequence=25, steps=(200, 800), learning_rate=1e-3,
-)  # fmt: skip
+DEFAULT = Preset("default", SPECTRUM, DefaultNormal.load, DefaultNormal.of)
+PAPER = Preset("paper", WAVEFORM, PaperNormal.load, None)
 PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER)}

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from seq_nodes.novelty.presets import PRESETS
 from seq_nodes.settings import Settings, setting
 
 
@@ -12,7 +11,7 @@ class DetectorSettings(Settings):
 
     false_events_per_hour: float = setting(
         10.0,
-        "Sensitivity, as the most events an hour to expect in normal sound (default preset)",
+        "Sensitivity: roughly the events an hour in sound like that of training (default preset)",
         0.01,
         600,
         live=True,
@@ -29,7 +28,7 @@ class DetectorSettings(Settings):
 class NoveltyTraining(Settings):
     """How a model is trained."""
 
-    preset: str = setting("default", "The kind of model", choices=tuple(PRESETS))
+    preset: str = setting("default", "The kind of model", choices=("default", "paper"))
     seed: int = setting(0, "The same seed and audio give the same model", 0, 2**32 - 1)
     max_steps: int = setting(0, "Optimiser steps; 0 chooses them by the amount of audio", 0, 10**7)
     clip_s: float = setting(
@@ -44,4 +43,6 @@ class NoveltyTraining(Settings):
 class SiteSettings(Settings):
     """How a node with no model learns one."""
 
-    learning_s: float = setting(600.0, "How much normal sound to hear before training", 10, 86_400)
+    learning_s: float = setting(
+        600.0, "How much normal sound to hear before training, in each context", 10, 86_400
+    )

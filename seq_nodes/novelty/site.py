@@ -1,156 +1,168 @@
-"""A detector that learns its site by itself."""
+"""A detector that learns its site by itself, and keeps what it has learnt."""
 
-import importlib.util
-import sys
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
-from seq_nodes.novelty.detector import SCORE_DTYPE, Detection, Detector, Health, stream_health
-from seq_nodes.novelty.learning.dataset import Examples
+from seq_nodes.novelty.detector import Detector
+from seq_nodes.novelty.events import AcceptedSound, Detection
+from seq_nodes.novelty.frontend.stream import Heard
+from seq_nodes.novelty.learning.trainer import Trainer, missing_requirement
+from seq_nodes.novelty.listening.protocols import Health
 from seq_nodes.novelty.model import NoveltyModel
+from seq_nodes.novelty.model_store import ModelStore
 from seq_nodes.novelty.presets import PRESETS
 from seq_nodes.novelty.settings import DetectorSettings, NoveltyTraining, SiteSettings
-from seq_nodes.streams import Sound
-from seq_nodes.worker import Failure, Worker
+from seq_nodes.worker import Failure
 
-_JOB = "seq_nodes.novelty.learning.train:site_job"
+SAVE_EVERY_S = 30
+"""Seconds of newly gathered sound after which the progress is stored."""
+
+_log = logging.getLogger(__name__)
 
 
-class SiteDetector:
-    """A Detector that can do without a model: it listens, trains in a Worker, saves and arms.
-
-    While it learns afresh the model in hand goes on detecting. Only band powers are gathered, and
-    only in memory.
-    """
+class SiteDetector(Detector):
+    """A Detector that also trains a VRNN for each context, and stores model and progress."""
 
     def __init__(
         self,
-        path: Path,
+        path: Path | str,
         settings: DetectorSettings,
         site: SiteSettings,
         model: NoveltyModel | None = None,
         training: NoveltyTraining | None = None,
+        read_only: bool = False,
     ) -> None:
-        """With no `model`, the one at `path` is used, or one is learnt into `path`."""
-        self.muted = False
-        self._path, self._settings, self._site = path, settings, site
-        self._training = training or NoveltyTraining()
-        self._examples: Examples | None = None
-        self._worker: Worker | None = None
-        self._learnt: NoveltyModel | None = None
-        self._fault, self._progress, self._held_s = "", 0.0, 0.0
-        if model is None and path.exists():
-            model = NoveltyModel.load(path)
-        self._detector = Detector(model, settings) if model else None
-        if not model:
-            self.relearn()
+        """With no `model`, the one at `path` is used, or one is learnt into `path`.
+
+        With `read_only`, as for a replay, no file is written.
+        """
+        training = training or NoveltyTraining()
+        self._store = ModelStore(Path(path), model, read_only)
+        super().__init__(self._store.load(PRESETS[training.preset]), settings, site=site)
+        self._training = replace(training, preset=self.model.preset.name)
+        self._trainer: Trainer | None = None
+        self._missing = missing_requirement()
+        self._training_fault = ""
+        self._saving_faults: dict[str, str] = {}
+        try:
+            for context, examples in self._store.load_progress(self.model.preset).items():
+                self.learn(context, examples)
+        except InputError as error:
+            _log.warning("learning starts afresh: %s", error)
+        self._saved_s = self._gathered_s()
 
     @property
-    def settings(self) -> DetectorSettings:
-        return self._settings
+    def path(self) -> Path:
+        """The file that what is learnt and accepted goes to."""
+        return self._store.path
 
-    @settings.setter
-    def settings(self, settings: DetectorSettings) -> None:
-        self._settings = settings
-        if self._detector:
-            self._detector.settings = settings
+    def update(self, heard: Heard) -> Detection:
+        self._attend()
+        return super().update(heard)
 
-    @property
-    def active(self) -> bool:
-        return bool(self._detector and self._detector.active)
+    def poll(self) -> Detection:
+        """Take the trainer's news, as `update` does, for when the audio may have stopped."""
+        self._attend()
+        return self._detection([])
 
-    def update(self, sound: Sound) -> Detection:
-        """Empty while there is no model."""
-        if self._examples:
-            self._gather(self._examples, sound)
-        if not self._detector:
-            return self._arm(_nothing()) if self._poll() else _nothing()
-        self._detector.muted = self.muted
-        detection = self._detector.update(sound)
-        return self._arm(detection) if self._poll() else detection
+    def accept(self, event_id: int) -> AcceptedSound:
+        sound = super().accept(event_id)
+        self._save_model()
+        return sound
 
-    def flush(self, reason: str = "end_of_input") -> Detection:
-        return self._detector.flush(reason) if self._detector else _nothing()
-
-    def health(self) -> Health:
-        if self._poll() and not self.active:  # the audio may have stopped during the training
-            self._arm(_nothing())
-        health: Health = {}
-        if self._detector:
-            self._detector.muted = self.muted
-            health = self._detector.health()
-        elif self._examples:
-            health = stream_health(self._examples.framer, self._examples.silent_s)
-        if self._worker:
-            health |= {"state": "training", "progress": round(self._progress, 3)}
-        elif self._examples:
-            share = self._examples.heard_s / self._site.learning_s
-            health |= {"state": "learning", "progress": round(share, 3)}
-        return health | {"fault": health["fault"] or self._fault}
+    def undo_accept(self, number: int) -> None:
+        self._store.check_undoable(number)
+        super().undo_accept(number)
+        self._save_model()
 
     def relearn(self) -> None:
-        """Start listening afresh. The model at `path` will be kept beside the new one."""
-        self.close()
-        self._examples, self._fault = Examples(PRESETS[self._training.preset]), ""
-        if not importlib.util.find_spec("torch"):
-            self._fault = f"learning needs torch; install it for {sys.executable}"
+        """Learn the present context afresh. A trained model goes on detecting meanwhile."""
+        if self._trainer and self._trainer.context == self.context:
+            self._stop_training()
+        self._training_fault = ""
+        self.learn(self.context)
+        self._save_progress()
+
+    def health(self) -> Health:
+        health = super().health()
+        learner = self.learners.get(self.context)
+        faults = [health["fault"], self._training_fault, *self._saving_faults.values()]
+        if self._trainer and self._trainer.context == self.context:
+            health |= {"state": "training", "progress": round(self._trainer.progress, 3)}
+        elif learner or self.context not in self.model.contexts:
+            health |= {
+                "state": "learning",
+                "progress": round(learner.progress, 3) if learner else 0,
+            }
+            faults.append(self._missing)
+        return health | {"fault": next(filter(None, faults), "")}
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-        self._worker = None
+        self._stop_training()
+        if self._gathered_s() != self._saved_s:
+            self._save_progress()
 
-    def _gather(self, examples: Examples, sound: Sound) -> None:
-        examples.add(sound, ignored=bool(self.muted or self._held_s > 0 or self._worker))
-        length_s = len(sound.samples) / sound.rate_hz
-        self._held_s = self._settings.mute_holdoff_s if self.muted else self._held_s - length_s
-        if not self._worker and examples.heard_s >= self._site.learning_s:
-            try:
-                self._worker, self._progress = Worker(_JOB), 0.0
-                self._worker.send((examples.frames(), self._training))
-            except OSError as error:
-                self._fail(str(error))
+    def _attend(self) -> None:
+        if self._trainer:
+            self._take_result(self._trainer)
+        elif not self._missing:
+            self._start_training()
+        if abs(self._gathered_s() - self._saved_s) >= SAVE_EVERY_S:
+            self._save_progress()
 
-    def _poll(self) -> bool:
-        """Take the worker's news; true if a new model awaits arming."""
-        for reply in self._worker.replies() if self._worker else ():
-            if isinstance(reply, float):
-                self._progress = reply
-            elif isinstance(reply, Failure):
-                self._fail(reply.reason)
-                break
-            else:
-                self.close()
-                self._learnt, self._examples, self._fault = reply, None, ""
-                self._save(reply)
-                break
-        return self._learnt is not None
-
-    def _fail(self, reason: str) -> None:
-        self.relearn()
-        self._fault = f"training failed, so learning starts again: {reason}"
-
-    def _save(self, model: NoveltyModel) -> None:
+    def _start_training(self) -> None:
+        ready = (context for context, learner in self.learners.items() if learner.progress == 1)
+        if (context := next(ready, None)) is None:
+            return
         try:
-            if self._path.is_file():
-                with atomic_write(self._path.with_suffix(".previous.npz"), "wb") as file:
-                    file.write(self._path.read_bytes())
-            model.save(self._path)
+            self._trainer = Trainer(context, self.learners[context].examples, self._training)
+        except OSError as error:
+            self._fail(context, str(error))
+
+    def _take_result(self, trainer: Trainer) -> None:
+        if (result := trainer.result()) is None:
+            return
+        self._stop_training()
+        if isinstance(result, Failure):
+            self._fail(trainer.context, result.reason)
+            return
+        self._training_fault = ""
+        replaces = trainer.context in self.model.contexts
+        self.adopt(trainer.context, result)
+        self._save_model(keep_previous=replaces)
+        self._save_progress()
+
+    def _fail(self, context: str, reason: str) -> None:
+        self._training_fault = f"training failed, so learning starts again: {reason}"
+        self.learn(context)
+
+    def _stop_training(self) -> None:
+        if self._trainer:
+            self._trainer.close()
+        self._trainer = None
+
+    def _gathered_s(self) -> float:
+        return sum(learner.examples.heard_s for learner in self.learners.values())
+
+    def _save_model(self, keep_previous: bool = False) -> None:
+        with self._saving("the new model"):
+            self._store.save(self.model, keep_previous)
+
+    def _save_progress(self) -> None:
+        self._saved_s = self._gathered_s()
+        gathered = {context: learner.examples for context, learner in self.learners.items()}
+        with self._saving("what has been gathered"):
+            self._store.save_progress(self.model.preset, gathered)
+
+    @contextmanager
+    def _saving(self, what: str) -> Iterator[None]:
+        """Listening goes on when a file cannot be written, and the health says so."""
+        try:
+            yield
+            self._saving_faults.pop(what, None)
         except (OSError, InputError) as error:
-            self._fault = f"the new model is in use but not saved to {self._path}: {error}"
-
-    def _arm(self, detection: Detection) -> Detection:
-        """Hand over to the new model, adding the end of any open event to `detection`."""
-        assert self._learnt
-        rest = self.flush("new_model")
-        last_id = self._detector.last_id if self._detector else 0
-        self._detector, self._learnt = Detector(self._learnt, self._settings, last_id), None
-        scores = np.concatenate((detection.scores, rest.scores))
-        return Detection(scores, detection.events + rest.events)
-
-
-def _nothing() -> Detection:
-    return Detection(np.empty(0, SCORE_DTYPE), [])
+            self._saving_faults[what] = f"{what} is in use but not saved by {self.path}: {error}"

@@ -4,8 +4,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from seq_nodes.novelty import NoveltyModel
+from seq_nodes.novelty import Detector, NoveltyModel
 from seq_nodes.simulation import sounds
 from seq_nodes.streams import NS, Sound
 
@@ -19,9 +20,9 @@ def room(seconds, seed=7):
     return _scene(seconds, 0, seed)[0].copy()
 
 
-def with_tone(audio, start_s, end_s, amplitude=0.04):
+def with_tone(audio, start_s, end_s, amplitude=0.04, hz=2000):
     t = np.arange(len(audio)) / RATE
-    tone = amplitude * np.sin(2 * np.pi * 2000 * t) * ((t >= start_s) & (t < end_s))
+    tone = amplitude * np.sin(2 * np.pi * hz * t) * ((t >= start_s) & (t < end_s))
     return (audio + tone).astype(np.float32)
 
 
@@ -40,3 +41,16 @@ def hear(detector, stream, flush=True):
 
 def spans(events):
     return [(e.onset_ns / NS, e.offset_ns / NS) for e in events if e.phase == "end"]
+
+
+def heard(audio, model=MODEL):
+    """The spans of the events, in the order of their ends."""
+    return spans(hear(Detector(model), [Sound(np.float32(audio), RATE, 0)])[1])
+
+
+def near(*expected, within=0.06):
+    return [pytest.approx(span, abs=within) for span in expected]
+
+
+def hiss(seconds, deviation, seed=0):
+    return np.random.default_rng(seed).normal(0, deviation, seconds * RATE).astype(np.float32)

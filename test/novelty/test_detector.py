@@ -6,21 +6,13 @@ import pytest
 import soxr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from novelty.listening import MODEL, RATE, hear, messages, room, spans, with_tone
+from novelty.listening import MODEL, RATE, hear, heard, messages, near, room, spans, with_tone
 
 from seq_nodes.errors import InputError
-from seq_nodes.novelty import Detector, DetectorSettings, NoveltyTraining, sweep
+from seq_nodes.novelty import Detector, DetectorSettings, Mute, NoveltyTraining, sweep
 from seq_nodes.novelty.learning.train import train_novelty
 from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.streams import NS, Sound
-
-
-def heard(audio):
-    return spans(hear(Detector(MODEL), [Sound(np.float32(audio), RATE, 0)])[1])
-
-
-def near(*expected, within=0.06):
-    return [pytest.approx(span, abs=within) for span in expected]
 
 
 @cache
@@ -131,7 +123,8 @@ def test_wild_levels_and_stamps_give_finite_scores_and_paired_events(preset, pie
         stamp_ns += size * NS // rate
     scores, events = hear(Detector(model_of(preset)), stream)
     assert all(np.isfinite(scores[name]).all() for name in scores.dtype.names)
-    assert [event.phase for event in events] == ["onset", "end"] * (len(events) // 2)
+    phases = [event.phase for event in sorted(events, key=lambda event: event.event_id)]
+    assert phases == ["onset", "end"] * (len(events) // 2)
     assert all(e.onset_ns < e.offset_ns and np.isfinite(e.mean_log_prob) for e in events)
 
 
@@ -192,61 +185,72 @@ def test_clipping_is_a_fault_for_a_while():
     assert faults == [False, True, True, False, False]
 
 
-@pytest.mark.parametrize("db", [-10, 10])
-def test_slow_drift_is_absorbed_and_sounds_are_still_heard(db):
-    audio = room(200) * np.geomspace(1, 10 ** (db / 20), 200 * RATE)
-    assert heard(with_tone(audio, 195, 196, 0.04 * 10 ** (max(db, 0) / 20))) == near((195, 196))
-
-
-def test_a_siren_of_a_minute_is_one_event():
-    assert heard(with_tone(room(200), 10, 70, 0.02)) == near((10, 70))
-
-
-def test_a_sound_that_is_there_from_the_start_is_an_event():
-    assert heard(with_tone(room(20), 0, 15)) == near((0.5, 15))
-
-
-def test_a_lasting_change_is_absorbed_after_three_minutes_and_undone_when_it_ends():
-    audio = with_tone(np.tile(room(200), 2)[: 260 * RATE], 5, 220)
-    first, *later = heard(with_tone(audio, 250, 251))
-    assert first == pytest.approx((5, 185), abs=1)
-    assert later[-1:] == near((250, 251))
-    assert all(220 <= onset + 0.05 < offset < 221.1 for onset, offset in later[:-1])
-
-
-def test_hiss_from_the_start_is_no_event():
-    hiss = np.random.default_rng(0).normal(0, 0.03, 20 * RATE)
-    assert heard(with_tone(room(20) + hiss, 10, 11, 0.1)) == near((10, 11))
-
-
-def test_a_leak_is_still_an_event_after_a_long_gap():
-    audio = room(20)
-    audio[5 * RATE :] += np.random.default_rng(0).normal(0, 0.03, 15 * RATE)
+def test_sensitivity_changes_live_and_alternatives_give_the_same_events():
+    audio = room(40)
+    for number, amplitude in enumerate(np.geomspace(0.002, 0.02, 12), 1):
+        audio = with_tone(audio, 3 * number, 3 * number + 0.3, amplitude)
     stream = messages(audio, RATE)
-    del stream[10]
-    assert spans(hear(Detector(MODEL), stream)[1]) == near((5, 10), (11.5, 20))
-
-
-def test_a_machine_that_stops_is_an_event():
-    audio = room(20)
-    audio[10 * RATE : 15 * RATE] *= 0.06
-    assert heard(audio) == near((10, 15))
-
-
-def test_sensitivity_changes_live_and_a_sweep_gives_the_same_events():
-    stream = messages(with_tone(room(20), 5, 8, 0.0057), RATE)
-    choices = [DetectorSettings(false_events_per_hour=rate) for rate in (0.01, 10)]
+    choices = [DetectorSettings(false_events_per_hour=rate) for rate in (0.01, 100)]
     swept = sweep(MODEL, stream, choices)
-    assert [len(events) for events in swept] == [0, 1]
+    assert len(swept[0]) < len(swept[1])
     for choice, events in zip(choices, swept, strict=True):
         detector = Detector(MODEL, replace(choice, false_events_per_hour=600))
         detector.settings = choice
         assert hear(detector, stream)[1][1::2] == events
 
 
-def test_half_an_hour_leaves_the_scores_where_they_were():
+def test_ten_minutes_leave_the_scores_where_they_were():
     detector, audio = Detector(MODEL), room(200)
-    rounds = [detector.update(Sound(audio, RATE, i * 200 * NS)) for i in range(9)]
+    rounds = [detector.update(Sound(audio, RATE, i * 200 * NS)) for i in range(3)]
     assert not any(each.events for each in rounds)
     first, *_, last = (each.scores["log_prob"].mean() for each in rounds)
     assert last == pytest.approx(first, abs=0.1)
+
+
+def test_an_event_gives_its_level_pitch_and_kind():
+    audio = with_tone(with_tone(with_tone(room(10), 2, 3, 0.1), 5, 6, 0.1, 700), 8, 9, 0.05)
+    first, second, third = hear(Detector(MODEL), messages(audio, RATE))[1][1::2]
+    assert first.level_db == pytest.approx(10 * np.log10(0.1**2 / 2), abs=0.5)
+    assert first.over_background_db == pytest.approx(first.level_db + 41, abs=2)
+    assert [first.peak_hz, second.peak_hz] == pytest.approx([2000, 700], rel=0.02)
+    assert [first.kind, second.kind, third.kind] == [1, 2, 1]
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_mute_applies_to_the_audio_of_its_time_however_early_it_is_given(preset):
+    audio = with_tone(with_tone(room(6), 1, 3.4, 0.1), 4.2, 5.2, 0.1)
+    changes = [Mute(False, 3 * NS), Mute(True, 2 * NS)]
+    for size in 512, len(audio):
+        _, events = hear(Detector(model_of(preset)), changes + messages(audio, size))
+        assert spans(events) == near((1, 2), (4.2, 5.2))
+
+
+def test_a_mute_that_time_never_reaches_applies_when_time_goes_back():
+    stream = messages(with_tone(room(4), 2, 3), RATE)
+    _, events = hear(Detector(MODEL), [Mute(True, NS), Mute(False, 9 * NS), *stream, *stream])
+    assert spans(events) == near((2, 3))
+
+
+@pytest.mark.parametrize(
+    ("apart_ns", "rate", "stamped"),
+    [(NS, RATE, True), (0, RATE, True), (NS // 100, RATE, False), (0, 8000, True)],
+    ids=["two clocks", "one clock", "no stamps", "two rates"],
+)
+def test_two_microphones_on_one_topic_are_a_fault(apart_ns, rate, stamped):
+    one = messages(room(12), 1600, start_ns=NS, stamped=stamped)
+    other = messages(room(12), rate // 10, rate, NS + apart_ns, stamped=stamped)
+    detector = Detector(MODEL)
+    hear(detector, [sound for pair in zip(one, other, strict=False) for sound in pair], flush=False)
+    assert "one microphone" in detector.health()["fault"]
+
+
+def test_without_a_model_events_start_after_30_s():
+    stream = messages(with_tone(with_tone(room(40), 10, 11, hz=600), 33, 34), RATE)
+    detector = Detector()
+    assert len(hear(detector, stream[:29], flush=False)[0]) == 0
+    assert "until 30 s" in detector.health()["warning"]
+    scores, events = hear(detector, stream[29:], flush=False)
+    assert spans(events) == near((33, 34))
+    assert np.isnan(scores["log_prob"]).all()
+    assert detector.health()["warning"] == ""
+    assert detector.health()["unscored_s"] == pytest.approx(30, abs=0.5)

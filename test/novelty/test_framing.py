@@ -5,9 +5,8 @@ import pytest
 from novelty.listening import RATE, messages
 
 from seq_nodes.novelty.frontend.clock import Join, SampleClock
-from seq_nodes.novelty.frontend.features import MelBands
+from seq_nodes.novelty.frontend.features import WAVEFORM, MelBands
 from seq_nodes.novelty.frontend.framing import Framer
-from seq_nodes.novelty.presets import PAPER
 from seq_nodes.streams import NS
 
 START = 1_800_000_000 * NS
@@ -89,7 +88,7 @@ def test_a_stall_and_burst_without_stamps_is_no_gap_and_no_fault():
     sounds = stream(30, stamped=False)
     arrivals = stamps(sounds)
     arrivals[100:160] = arrivals[160] - np.arange(60, 0, -1) * 1000
-    framer = Framer(PAPER)
+    framer = Framer(WAVEFORM)
     for sound in restamped(sounds, arrivals):
         list(framer.push(sound))
         assert (framer.fault, framer.gaps, framer.restarts) == ("", 0, 0)
@@ -109,7 +108,7 @@ def test_a_source_without_stamps_that_resumes_is_soon_on_time_again(pause_s):
 @pytest.mark.parametrize("stamped", [True, False])
 @pytest.mark.parametrize(("stated", "real"), [(16_000, 48_000), (48_000, 44_100), (48_000, 16_000)])
 def test_a_wrong_stated_rate_is_a_fault(stated, real, stamped):
-    framer = Framer(PAPER)
+    framer = Framer(WAVEFORM)
     audio = np.zeros(12 * real, np.float32)
     for sound in messages(audio, 2048, real, START, stated, stamped):
         list(framer.push(sound))
@@ -119,7 +118,7 @@ def test_a_wrong_stated_rate_is_a_fault(stated, real, stamped):
 @pytest.mark.parametrize("rate", [8_000, 44_100, 48_000])
 def test_resampling_in_pieces_leaves_no_buzz_and_no_delay(rate):
     tone = (0.5 * np.sin(2 * np.pi * 440 * np.arange(rate) / rate)).astype(np.float32)
-    framer = Framer(PAPER)
+    framer = Framer(WAVEFORM)
     frames = [each for sound in messages(tone, 333, rate) for each in framer.push(sound)]
     frames += framer.finish()
     heard = np.concatenate([each.windows.ravel() for each in frames])

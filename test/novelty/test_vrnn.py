@@ -6,23 +6,24 @@ import torch
 from scipy.special import expit
 from scipy.stats import norm
 
-from seq_nodes.novelty.presets import DEFAULT, PAPER
-from seq_nodes.novelty.scoring.vrnn import Vrnn, initial_weights
+from seq_nodes.novelty.listening.paper import PAPER_VRNN
+from seq_nodes.novelty.scoring.evidence import SITE_VRNN
+from seq_nodes.novelty.scoring.vrnn import State, Vrnn, initial_weights
 
 
-def network(preset, frames, batch=()):
+def network(sizes, frames, batch=()):
     rng = np.random.default_rng(0)
-    weights = initial_weights(preset, rng)
+    weights = initial_weights(sizes, rng)
     for layer in weights.values():
         layer[-1] += rng.normal(0, 0.2, layer.shape[1])
     x, noise = (
         rng.standard_normal((frames, *batch, size), np.float32)
-        for size in (preset.features, preset.latent)
+        for size in (sizes.frame, sizes.latent)
     )
-    return weights, x, noise, (np.zeros((*batch, preset.hidden), np.float32),) * 2
+    return weights, x, noise, sizes.blank_state(*batch)
 
 
-def textbook_elbo(weights, frames, noise, preset):
+def textbook_elbo(weights, frames, noise, sizes):
     """Layer by layer, in double precision."""
 
     def dense(name, *inputs):
@@ -35,13 +36,13 @@ def textbook_elbo(weights, frames, noise, preset):
         mean, raw = np.split(output, 2)
         return mean, np.log1p(np.exp(raw + bias)) + floor
 
-    h = c = np.zeros(preset.hidden)
+    h = c = np.zeros(sizes.hidden)
     for x, draw in zip(frames, noise, strict=True):
         frame = part("frame", x)
         p_mean, p_sigma = gaussian(part("prior", h), 0.5, 1e-3)
         shift, q_sigma = gaussian(part("posterior", h, frame), 0.5, 1e-3)
         latent = part("latent", p_mean + shift + q_sigma * draw)
-        mean, sigma = gaussian(part("emission", h, latent), 0.25, preset.min_sigma)
+        mean, sigma = gaussian(part("emission", h, latent), 0.25, sizes.min_sigma)
         kl = np.log(p_sigma / q_sigma) + (q_sigma**2 + shift**2) / (2 * p_sigma**2) - 0.5
         yield norm.logpdf(x, mean, sigma).sum() - kl.sum()
         enter, forget, show, candidate = np.split(dense("lstm", h, frame, latent), 4)
@@ -49,40 +50,40 @@ def textbook_elbo(weights, frames, noise, preset):
         h = expit(show) * np.tanh(c)
 
 
-@pytest.mark.parametrize("preset", [DEFAULT, PAPER], ids=["default", "paper"])
-def test_the_elbo_is_equation_3(preset):
-    weights, x, noise, state = network(preset, 20)
-    elbo, _ = Vrnn(weights, preset.min_sigma).elbo(x, noise, state)
-    assert elbo == pytest.approx(list(textbook_elbo(weights, x, noise, preset)), rel=1e-4)
+@pytest.mark.parametrize("sizes", [SITE_VRNN, PAPER_VRNN], ids=["default", "paper"])
+def test_the_elbo_is_equation_3(sizes):
+    weights, x, noise, state = network(sizes, 20)
+    elbo, _ = Vrnn(weights, sizes).elbo(x, noise, state)
+    assert elbo == pytest.approx(list(textbook_elbo(weights, x, noise, sizes)), rel=1e-4)
 
 
 def test_the_elbo_is_below_the_log_probability():
-    preset = replace(DEFAULT, bands=2, hidden=4, latent=1)
-    weights, _, noise, state = network(preset, 1, (20_000,))
+    sizes = replace(SITE_VRNN, frame=2, min_sigma=0.3, hidden=4, latent=1)
+    weights, _, noise, state = network(sizes, 1, (20_000,))
     x = np.full((1, 20_000, 2), 0.7, np.float32)
-    bound = Vrnn(weights, 0.3).elbo(x, noise, state)[0].mean()
+    bound = Vrnn(weights, sizes).elbo(x, noise, state)[0].mean()
     # With the posterior made the prior, a one-sample ELBO is the likelihood of a draw from it.
     prior = np.append(np.maximum(weights["prior_in"][-1], 0), 1) @ weights["prior_out"]
     weights["posterior_out"][:] = 0
     weights["posterior_out"][-1, 1] = prior[1]
-    log_prob = np.log(np.exp(Vrnn(weights, 0.3).elbo(x, noise, state)[0]).mean())
+    log_prob = np.log(np.exp(Vrnn(weights, sizes).elbo(x, noise, state)[0]).mean())
     assert log_prob - 3 < bound < log_prob
 
 
 def test_the_paper_preset_has_the_papers_weights():
-    weights = initial_weights(PAPER, np.random.default_rng(0))
+    weights = initial_weights(PAPER_VRNN, np.random.default_rng(0))
     assert sum(layer.size for layer in weights.values()) == 693_920
     assert weights["lstm"][-1].tolist() == [0] * 160 + [1] * 160 + [0] * 320
 
 
-@pytest.mark.parametrize(("preset", "frames"), [(DEFAULT, 1000), (PAPER, 300)])
-def test_the_training_and_the_running_network_agree(preset, frames):
-    weights, x, noise, state = network(preset, frames, (2,))
+@pytest.mark.parametrize(("sizes", "frames"), [(SITE_VRNN, 1000), (PAPER_VRNN, 300)])
+def test_the_training_and_the_running_network_agree(sizes, frames):
+    weights, x, noise, state = network(sizes, frames, (2,))
     tensors = {name: torch.from_numpy(layer) for name, layer in weights.items()}
-    trained, _ = Vrnn(tensors, preset.min_sigma, torch).elbo(
-        torch.from_numpy(x), torch.from_numpy(noise), tuple(map(torch.from_numpy, state))
+    trained, _ = Vrnn(tensors, sizes, torch).elbo(
+        torch.from_numpy(x), torch.from_numpy(noise), State(*map(torch.from_numpy, state))
     )
-    running, state, scores = Vrnn(weights, preset.min_sigma), (state[0][1], state[1][1]), []
+    running, state, scores = Vrnn(weights, sizes), sizes.blank_state(), []
     for start in range(0, frames, 7):
         elbo, state = running.elbo(x[start : start + 7, 1], noise[start : start + 7, 1], state)
         scores += elbo.tolist()

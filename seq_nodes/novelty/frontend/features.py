@@ -1,25 +1,29 @@
-"""What is kept of a frame, and what the network sees of it: mel bands, or the waveform.
+"""What is kept of a frame, and what the VRNN sees of it: mel bands, or the waveform.
 
 `norms` are the arrays that `measure` finds in normal sound. Levels are natural logs of power.
 """
 
+from typing import Protocol
+
 import numpy as np
 
-from seq_nodes.novelty.presets import RATE_HZ, Preset
 from seq_nodes.streams import Array
 
+RATE_HZ = 16_000
 LOWEST_HZ, HIGHEST_HZ = 50, 7400
 """Resamplers and codecs differ above this, and mounts and DC offsets below."""
+MEL_KNEE_HZ = 700
 SILENCE = 1e-12
 """Power at and under this, -120 dB of full scale, is digital silence."""
 OWN_MASK, COMMON_MASK = 0.2, 0.06
 """Shares of a band's mean power, and of the mean over bands, under which detail is not heard."""
-USUAL_LOUDNESS, USUAL_FLOOR = (0.02, 0.97), 0.25
-"""Quantiles: of the power of frames, and of each band's power over stretches."""
-STRETCH_S = 0.5
+LOUDEST = 0.98
+"""Frames over this quantile of power count as less loud, so that one bang raises no mask."""
 MAX_DEVIATIONS = 1e4
 BLOCK = 48
 """Frames transformed at once: larger arrays leave the cache and come fresh from the kernel."""
+
+Norms = dict[str, Array]
 
 
 class MelBands:
@@ -27,13 +31,14 @@ class MelBands:
 
     def __init__(self, width: int, bands: int) -> None:
         taper = np.hanning(width + 1)[:-1]
-        mels = np.log1p(np.fft.rfftfreq(width, 1 / RATE_HZ) / 700)
-        edges, spacing = np.linspace(
-            np.log1p(LOWEST_HZ / 700), np.log1p(HIGHEST_HZ / 700), bands + 2, retstep=True
-        )
-        filters = np.maximum(0, 1 - np.abs(mels[:, None] - edges[1:-1]) / spacing)
+        mels = np.log1p(np.fft.rfftfreq(width, 1 / RATE_HZ) / MEL_KNEE_HZ)
+        lowest, highest = np.log1p(np.array([LOWEST_HZ, HIGHEST_HZ]) / MEL_KNEE_HZ)
+        edges, spacing = np.linspace(lowest, highest, bands + 2, retstep=True)
+        self._centres = edges[1:-1]
+        filters = np.maximum(0, 1 - np.abs(mels[:, None] - self._centres) / spacing)
         filters *= 2 / np.mean(taper**2)
-        self._taper, self._filters = taper.astype(np.float32), filters.astype(np.float32)
+        self._taper = taper.astype(np.float32)
+        self._filters = filters.astype(np.float32)
         self.white = self._filters.sum(axis=0)
         """The shape of white noise."""
 
@@ -49,70 +54,118 @@ class MelBands:
     def levels(self, windows: Array) -> Array:
         return np.log(self.powers(windows) + SILENCE)
 
+    def peak_hz(self, powers: Array) -> float:
+        """The frequency of the strongest band, refined by its neighbours."""
+        strongest = int(powers.argmax())
+        near = slice(max(strongest - 1, 0), strongest + 2)
+        mel = np.average(self._centres[near], weights=powers[near] + SILENCE)
+        return float(MEL_KNEE_HZ * np.expm1(mel))
 
-class Spectrum(MelBands):
-    """Frames are band powers, and the network sees their levels over a mask."""
 
-    def __init__(self, preset: Preset) -> None:
-        super().__init__(preset.width, preset.bands)
-        self.shapes: dict[str, tuple[int, ...]] = {"loudness": (2,), "wander": ()}
-        self.shapes |= dict.fromkeys(["mask", "centre", "floor"], (preset.bands,))
-        self._stretch = preset.frames(STRETCH_S)
-        self._ones = np.ones(preset.bands, np.float32)
+class Features(Protocol):
+    """How a preset hears. Stored models depend on it, so a released one never changes."""
 
-    frames = MelBands.powers
+    hop: int
+    """Samples from one frame to the next."""
+    width: int
+    """Samples that a frame is taken from, centred on it."""
+    step: int
+    """Frames come in whole multiples of this."""
+    stretch: int
+    """Frames in about half a second: the warm-up, and the unit of all that is slow."""
+    size: int
+    """Numbers in a frame."""
+    audible: bool
+    """Whether frames are raw audio, which must not be stored."""
+    norm_shapes: dict[str, tuple[int, ...]]
+    mel: MelBands
+
+    def frames(self, windows: Array) -> Array:
+        """[frame, width] samples to [frame, size]."""
 
     def power(self, frames: Array) -> Array:
-        return frames.dot(self._ones)
+        """[frame] the mean square, without any constant offset."""
 
-    def measure(self, frames: Array) -> dict[str, Array]:
+    def bands(self, frames: Array) -> Array:
+        """[frame, band] the powers in the bands of `mel`."""
+
+    def measure(self, frames: Array) -> Norms:
+        """The norms of normal frames."""
+
+    def inputs(self, frames: Array, norms: Norms) -> Array:
+        """What the VRNN sees."""
+
+    @property
+    def frame_s(self) -> float:
+        return self.hop / RATE_HZ
+
+    def count(self, seconds: float) -> int:
+        """The frames in so many seconds."""
+        return round(seconds / self.frame_s)
+
+
+class Spectrum(Features):
+    """Frames are band powers, and the VRNN sees their levels over a mask."""
+
+    hop = 320
+    width = 640
+    step = 2
+    stretch = 24
+    size = 40
+    audible = False
+
+    def __init__(self) -> None:
+        self.mel = MelBands(self.width, self.size)
+        self.norm_shapes = dict.fromkeys(["mask", "centre"], (self.size,))
+
+    def frames(self, windows: Array) -> Array:
+        return self.mel.powers(windows)
+
+    def power(self, frames: Array) -> Array:
+        return frames.sum(axis=1)
+
+    def bands(self, frames: Array) -> Array:
+        return frames
+
+    def measure(self, frames: Array) -> Norms:
         power = self.power(frames)
-        # One bang must not raise the mask, so the loudest frames count as less loud.
-        mean = np.minimum(1, np.quantile(power, 0.98) / power).astype(np.float32) @ frames
-        mask = (OWN_MASK * mean + COMMON_MASK * mean.mean()) / len(frames)
-        stretches = frames[len(frames) % self._stretch :].reshape(-1, self._stretch, len(mask))
-        means = stretches.mean(axis=1)
-        floor = np.quantile(means, USUAL_FLOOR, axis=0) + SILENCE
-        return {
-            "mask": mask,
-            "centre": np.log(frames + mask).mean(axis=0, dtype=float),
-            "loudness": np.quantile(power, USUAL_LOUDNESS),
-            "floor": floor,
-            "wander": np.quantile(distance(means, floor, mask), 0.5) + SILENCE,
-        }
+        weights = np.minimum(1, np.quantile(power, LOUDEST) / power).astype(np.float32)
+        mean = weights @ frames / len(frames)
+        mask = OWN_MASK * mean + COMMON_MASK * mean.mean()
+        return {"mask": mask, "centre": np.log(frames + mask).mean(axis=0, dtype=float)}
 
-    def inputs(self, frames: Array, norms: dict[str, Array]) -> Array:
+    def inputs(self, frames: Array, norms: Norms) -> Array:
         return np.log(frames + norms["mask"]) - norms["centre"]
 
 
-class Waveform:
-    """Frames are samples, and the network sees them standardised, as in the paper."""
+class Waveform(Features):
+    """Frames are samples, and the VRNN sees them standardised, as in the paper."""
+
+    hop = width = size = 160
+    step = 1
+    stretch = 50
+    audible = True
 
     def __init__(self) -> None:
-        self.shapes: dict[str, tuple[int, ...]] = {"loudness": (2,), "centre": (), "scale": ()}
+        self.mel = MelBands(self.width, bands=20)
+        self.norm_shapes = {"centre": (), "scale": ()}
 
     def frames(self, windows: Array) -> Array:
         return windows
 
     def power(self, frames: Array) -> Array:
         """From sample to sample, so that a stuck converter has none."""
-        steps = frames[:, 1:] - frames[:, :-1]
-        return np.einsum("ij,ij->i", steps, steps) / frames.shape[1]
+        return np.square(np.diff(frames)).sum(axis=1) / self.size
 
-    def measure(self, frames: Array) -> dict[str, Array]:
-        loudness = np.quantile(self.power(frames), USUAL_LOUDNESS)
-        return {"loudness": loudness, "centre": frames.mean(), "scale": frames.std()}
+    def bands(self, frames: Array) -> Array:
+        return self.mel.powers(frames)
 
-    def inputs(self, frames: Array, norms: dict[str, Array]) -> Array:
-        x = (frames - norms["centre"]) / norms["scale"]
-        return np.maximum(np.minimum(x, MAX_DEVIATIONS), -MAX_DEVIATIONS)
+    def measure(self, frames: Array) -> Norms:
+        return {"centre": frames.mean(), "scale": frames.std()}
 
-
-def distance(a: Array, b: Array, mask: Array) -> Array:
-    """How far apart two spectra are in level, with most weight on the bands that differ most."""
-    squares = np.square(np.log((a + mask) / (b + mask)))
-    return (np.square(squares).sum(axis=-1) / len(mask)) ** 0.25
+    def inputs(self, frames: Array, norms: Norms) -> Array:
+        return ((frames - norms["centre"]) / norms["scale"]).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
 
 
-def features_of(preset: Preset) -> Spectrum | Waveform:
-    return Spectrum(preset) if preset.bands else Waveform()
+SPECTRUM = Spectrum()
+WAVEFORM = Waveform()

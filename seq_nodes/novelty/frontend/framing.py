@@ -1,5 +1,6 @@
 """Sounds of any rate and size in, timed frames at 16 kHz out."""
 
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,12 +8,14 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty.frontend.clock import Join, SampleClock
-from seq_nodes.novelty.presets import RATE_HZ, Preset
+from seq_nodes.novelty.frontend.features import RATE_HZ, Features
 from seq_nodes.streams import MAX_RATE_HZ, MIN_RATE_HZ, NS, Array, Sound
 
 BLOCK_S = 32
 """Longer sounds are taken in pieces, which bounds the working memory."""
 CLIPPING, MIN_CLIPPED, CLIPPING_SHOWN_S = 0.99, 3, 2
+RESTLESS_RESTARTS, RESTLESS_S = 3, 5
+"""So many restarts in so many seconds of samples leave no time to listen."""
 MAX_AMPLITUDE = 1000.0
 SAMPLE_NS = NS // RATE_HZ
 
@@ -33,12 +36,14 @@ class Framer:
     No window spans a gap, because the step in the waveform would sound like a click.
     """
 
-    def __init__(self, preset: Preset) -> None:
+    def __init__(self, features: Features) -> None:
         self.clock: SampleClock | None = None
         self.gaps = 0
         self.restarts = 0
         self._clipping_s = 0.0
-        self._hop, self._width = preset.hop, preset.width
+        self._features = features
+        self._heard_s = 0.0
+        self._restarts_s = deque([-np.inf], maxlen=RESTLESS_RESTARTS)
         self._restarted = True
 
     @property
@@ -47,7 +52,13 @@ class Framer:
         if self.clock and self.clock.counted_rate_hz:
             return (
                 f"audio is stated as {self.clock.rate_hz} Hz but arrives at "
-                f"{self.clock.counted_rate_hz:.0f} Hz; check its rate and channels, and for losses"
+                f"{self.clock.counted_rate_hz:.0f} Hz; check its rate and channels, that the "
+                "topic has one microphone, and for losses"
+            )
+        if self._heard_s - self._restarts_s[0] < RESTLESS_S:
+            return (
+                "the audio's time keeps jumping; check that the topic has one microphone, one "
+                "clock and the rate that is stated"
             )
         return "the audio is clipping; lower the input gain" if self._clipping_s > 0 else ""
 
@@ -65,6 +76,7 @@ class Framer:
             return
         self._check_range(whole, sound.rate_hz)
         self._place(sound)
+        self._heard_s += len(whole) / sound.rate_hz
         block = BLOCK_S * sound.rate_hz
         for start in range(0, len(whole), block):
             samples = whole[start : start + block]
@@ -83,7 +95,7 @@ class Framer:
         self.clock = None
 
     def _check_range(self, samples: Array, rate_hz: int) -> None:
-        peak = float(max(samples[samples.argmax()], -samples[samples.argmin()]))  # finds a NaN too
+        peak = float(np.abs(samples).max())
         if not peak <= MAX_AMPLITUDE:
             raise InputError(
                 "audio samples are not finite or far beyond full scale (1); check sample_format"
@@ -95,12 +107,15 @@ class Framer:
     def _place(self, sound: Sound) -> None:
         if self.clock and self.clock.rate_hz == sound.rate_hz:
             start_ns, join = self.clock.place(sound)
-            self.restarts += join is Join.JUMP
-            self.gaps += join is Join.GAP
+            restarted = join is Join.JUMP
         else:
-            self.restarts += self.clock is not None
+            restarted = self.clock is not None
             self.clock = SampleClock(sound)
             start_ns, join = self.clock.place(sound)[0], Join.JUMP
+        self.gaps += join is Join.GAP
+        if restarted:
+            self.restarts += 1
+            self._restarts_s.append(self._heard_s)
         if join is not Join.SEAMLESS:
             self._restarted |= join is Join.JUMP
             self._waiting = np.empty(0, np.float32)
@@ -109,17 +124,20 @@ class Framer:
         self._origin_ns = start_ns - self._received * NS // sound.rate_hz
 
     def _cut(self, samples: Array) -> Frames | None:
-        hop, width = self._hop, self._width
+        hop = self._features.hop
+        width = self._features.width
         samples = np.concatenate((self._waiting, samples))
         count = max(0, (len(samples) - width) // hop + 1)
+        count -= count % self._features.step
         self._waiting = samples[count * hop :]
         if not count:
             return None
-        windows: Array = np.ndarray((count, width), np.float32, samples, 0, (4 * hop, 4))
+        windows = np.lib.stride_tricks.sliding_window_view(samples, width)[: count * hop : hop]
         start_ns = self._origin_ns + (self._consumed + (width - hop) // 2) * SAMPLE_NS
-        restarted, self._restarted = self._restarted, False
+        frames = Frames(windows, start_ns, self._restarted)
+        self._restarted = False
         self._consumed += count * hop
-        return Frames(windows, start_ns, restarted)
+        return frames
 
 
 def _resampler(rate_hz: int) -> Any:

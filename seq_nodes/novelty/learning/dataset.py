@@ -1,74 +1,152 @@
 """Normal sound, gathered for training or calibration in bounded memory."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from seq_nodes.errors import InputError
-from seq_nodes.novelty.frontend.features import SILENCE, features_of
-from seq_nodes.novelty.frontend.framing import Framer, Frames
-from seq_nodes.novelty.presets import Preset
-from seq_nodes.streams import Array, Sound
+from seq_nodes.novelty.frontend.features import SILENCE, Features
+from seq_nodes.novelty.frontend.stream import Block, Heard, Stream
+from seq_nodes.novelty.settings import DetectorSettings
+from seq_nodes.streams import Array
 
 MAX_BYTES = 48 * 2**20
 """Room for 105 minutes of the default preset's frames, or 13 of the paper's."""
-PIECE_S = 10
-MIN_S = 5
+PIECE = 20
+"""Stretches that are kept or left out together once the room is full."""
+SNIPPET = 8
+"""Frames of a stretch that may be stored: 160 ms, the VRNN's training sequence."""
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Stretch:
+    frames: Array
+    mean: Array
+    number: int
+    novel: bool = False
+    restored: bool = False
 
 
 class Examples:
-    """The frames of all the sound; past MAX_BYTES, evenly spaced pieces of it. No silence."""
+    """One context's frames, in stretches; past MAX_BYTES, evenly spaced pieces. No silence."""
 
-    def __init__(self, preset: Preset) -> None:
-        self.preset, self.framer = preset, Framer(preset)
-        self.heard_s = 0.0
-        self.silent_s = 0.0
-        """How long the input has now been digital silence."""
-        self._features = features_of(preset)
-        self._size = preset.frames(PIECE_S)
-        self._pieces: list[Array] = []
-        self._count, self._spacing = 0, 1
+    def __init__(self, features: Features) -> None:
+        self._features = features
+        self._stretches: list[_Stretch] = []
+        self._rest = np.empty((0, features.size), np.float32)
+        self._count = 0
+        self._spacing = 1
 
     @classmethod
-    def of(cls, preset: Preset, recordings: Iterable[Iterable[Sound]]) -> "Examples":
-        examples = cls(preset)
-        for recording in recordings:
-            for sound in recording:
-                examples.add(sound)
-            examples._take(examples.framer.finish())
+    def restored(cls, features: Features, arrays: dict[str, Array]) -> "Examples":
+        """The reverse of `stored`: each snippet, repeated, stands for a stretch."""
+        examples = cls(features)
+        shape = features.stretch, features.size
+        rows = zip(arrays["snippets"], arrays["means"], arrays["novel"], strict=True)
+        for snippet, mean, novel in rows:
+            if snippet.shape != (SNIPPET, *mean.shape) or min(snippet.min(), mean.min()) < 0:
+                raise ValueError("impossible powers")
+            frames = np.resize(snippet.astype(np.float32), shape)
+            mean = mean.astype(np.float32).reshape(features.size)
+            examples._stretches.append(_Stretch(frames, mean, 0, bool(novel), restored=True))
+        for number, stretch in enumerate(examples._stretches):
+            stretch.number = number * int(arrays["spacing"])
+        examples._count = int(arrays["count"])
+        examples._spacing = max(1, int(arrays["spacing"]))
         return examples
 
-    def add(self, sound: Sound, ignored: bool = False) -> None:
-        frames = self.framer.push(sound)
-        self._take(each for each in frames if not ignored)
+    def stored(self) -> dict[str, Array]:
+        """Too little to rebuild speech from: a third of each stretch, shuffled, and their means."""
+        order = np.random.default_rng().permutation(len(self._stretches))
+        shuffled = [self._stretches[index] for index in order]
+        return {
+            "snippets": np.array([each.frames[:SNIPPET] for each in shuffled]),
+            "novel": np.array([each.novel for each in shuffled]),
+            "means": self.means(),
+            "count": np.array(self._count),
+            "spacing": np.array(self._spacing),
+        }
+
+    @property
+    def heard_s(self) -> float:
+        return (self._count * self._features.stretch + len(self._rest)) * self._features.frame_s
+
+    def add(self, block: Block, novel: bool = False) -> None:
+        """Take the frames that are neither muted nor silent. `novel` says that an event is open."""
+        alive = self._features.power(block.frames) > SILENCE
+        frames = np.concatenate((self._rest, block.frames[alive & ~block.muted]))
+        length = self._features.stretch
+        whole = len(frames) // length * length
+        for start in range(0, whole, length):
+            self._keep(frames[start : start + length].copy())
+        self._rest = frames[whole:]
+        for stretch in self._stretches[-2:] if novel else ():  # an event is announced late
+            stretch.novel = True
+
+    def drop_last(self, frames: int) -> None:
+        self._count = max(0, self._count - frames // self._features.stretch - 1)
+        self._stretches = [each for each in self._stretches if each.number < self._count]
+        self._rest = self._rest[:0]
 
     def frames(self) -> Array:
-        """[frame, feature], in order of time."""
-        if self.heard_s < MIN_S:
-            raise InputError(
-                f"the audio holds {self.heard_s:.1f} s of sound that is not digital silence, and "
-                f"{MIN_S} s is the least; record some minutes of normal sound"
-            )
-        piece, filled = divmod(self._count, self._size)
-        unused = self._size - filled if filled and not piece % self._spacing else 0
-        return np.concatenate(self._pieces)[: len(self._pieces) * self._size - unused]
+        """[frame, feature] all of them."""
+        return np.concatenate([*(each.frames for each in self._stretches), self._rest])
 
-    def _take(self, stream: Iterator[Frames]) -> None:
-        for windows, _, _ in stream:
-            frames = self._features.frames(windows)
-            alive = frames[self._features.power(frames) > SILENCE]
-            self.silent_s = 0.0 if len(alive) else self.silent_s + len(frames) * self.preset.frame_s
-            self._keep(alive)
-            self.heard_s = self._count * self.preset.frame_s
+    def consecutive_frames(self) -> Array:
+        """Those that have not been through a file, in order of time."""
+        return np.concatenate([*(s.frames for s in self._stretches if not s.restored), self._rest])
+
+    def ordinary_frames(self) -> Array:
+        """Those outside events."""
+        return np.concatenate([self._rest[:0], *(s.frames for s in self._stretches if not s.novel)])
+
+    def means(self) -> Array:
+        """[stretch, feature] in order of time."""
+        return np.array([each.mean for each in self._stretches])
 
     def _keep(self, frames: Array) -> None:
-        while len(frames):
-            piece, filled = divmod(self._count, self._size)
-            part, frames = frames[: self._size - filled], frames[self._size - filled :]
-            self._count += len(part)
-            if not filled and len(self._pieces) * self._size * part[0].nbytes >= MAX_BYTES:
-                self._pieces, self._spacing = self._pieces[::2], 2 * self._spacing
-            if not piece % self._spacing:
-                if not filled:
-                    self._pieces.append(np.empty((self._size, part.shape[1]), np.float32))
-                self._pieces[-1][filled : filled + len(part)] = part
+        if len(self._stretches) * frames.nbytes >= MAX_BYTES:
+            self._spacing *= 2
+            self._stretches = [each for each in self._stretches if self._wanted(each.number)]
+        if self._wanted(self._count):
+            self._stretches.append(_Stretch(frames, frames.mean(axis=0), self._count))
+        self._count += 1
+
+    def _wanted(self, number: int) -> bool:
+        return not number // PIECE % self._spacing
+
+
+def gather(
+    features: Features, recordings: Iterable[Iterable[Heard]], least_s: float
+) -> dict[str, Examples]:
+    """The examples of each context that has `least_s` of sound. The recordings are read once."""
+    gathered: dict[str, Examples] = defaultdict(lambda: Examples(features))
+    for recording in recordings:
+        for block in _blocks(
+            Stream(features, DetectorSettings().mute_holdoff_s, gathered), recording
+        ):
+            gathered[block.context].add(block)
+    enough = {name: each for name, each in gathered.items() if round(each.heard_s) >= least_s}
+    if not enough:
+        most_s = max((each.heard_s for each in gathered.values()), default=0)
+        raise InputError(
+            f"the audio holds {most_s:.1f} s of sound that is not muted or digital silence, and "
+            f"{least_s:g} s is the least; record some minutes of normal sound"
+        )
+    for name in sorted(gathered.keys() - enough.keys()):
+        seconds = gathered[name].heard_s
+        _log.warning(
+            "context %r is left out: it has %.1f s of the %g needed", name, seconds, least_s
+        )
+    return enough
+
+
+def _blocks(stream: Stream, recording: Iterable[Heard]) -> Iterator[Block]:
+    for heard in recording:
+        yield from stream.push(heard)
+    yield from stream.finish()

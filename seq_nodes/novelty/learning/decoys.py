@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from seq_nodes.novelty.frontend.features import MelBands
+from seq_nodes.novelty.frontend.features import RATE_HZ, SPECTRUM
 from seq_nodes.novelty.learning.variations import colourings
-from seq_nodes.novelty.presets import RATE_HZ, Preset
 from seq_nodes.streams import Array
 
 LEVELS_DB = (-6, 15)
@@ -18,12 +17,14 @@ _STEP_HZ, _HISS_FRAMES = 5, 500
 class Decoys:
     """Makes band powers, [frame, sequence, band], from random numbers alone."""
 
-    def __init__(self, preset: Preset, rng: np.random.Generator) -> None:
-        self._rng, self._frame = rng, np.arange(preset.sequence)[:, None]
-        mel, hz = MelBands(preset.width, preset.bands), np.arange(0, RATE_HZ / 2 + 1, _STEP_HZ)
-        self._tones = mel.powers(np.sin(2 * np.pi / RATE_HZ * np.outer(hz, range(preset.width))))
-        samples = rng.standard_normal(_HISS_FRAMES * preset.hop + preset.width)
-        windows = np.lib.stride_tricks.sliding_window_view(samples, preset.width)[:: preset.hop]
+    def __init__(self, length: int, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._frame = np.arange(length)[:, None]
+        mel = SPECTRUM.mel
+        hz = np.arange(0, RATE_HZ / 2 + 1, _STEP_HZ)
+        self._tones = mel.powers(np.sin(2 * np.pi / RATE_HZ * np.outer(hz, range(SPECTRUM.width))))
+        samples = rng.standard_normal(_HISS_FRAMES * SPECTRUM.hop + SPECTRUM.width)
+        windows = np.lib.stride_tricks.sliding_window_view(samples, SPECTRUM.width)[:: SPECTRUM.hop]
         self._hiss = mel.powers(windows) / mel.white**1.7  # falls with pitch, as most sound does
         self._beating = np.sqrt(2 * mel.white[0] / mel.white)
 

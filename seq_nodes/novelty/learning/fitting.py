@@ -1,18 +1,26 @@
-"""One network, its objective and its optimiser, in torch."""
+"""One VRNN, its objective and its optimiser, in torch."""
+
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch.nn.functional import softplus
 
-from seq_nodes.novelty.frontend.features import features_of
+from seq_nodes.novelty.frontend.features import SPECTRUM, WAVEFORM, Features
+from seq_nodes.novelty.learning.dataset import SNIPPET
 from seq_nodes.novelty.learning.decoys import Decoys
 from seq_nodes.novelty.learning.variations import varied
-from seq_nodes.novelty.presets import Preset
-from seq_nodes.novelty.scoring.vrnn import Vrnn, initial_weights
+from seq_nodes.novelty.listening.paper import PAPER_VRNN
+from seq_nodes.novelty.scoring.drift import floor_of
+from seq_nodes.novelty.scoring.evidence import SITE_VRNN
+from seq_nodes.novelty.scoring.profile import TOP
+from seq_nodes.novelty.scoring.vrnn import Sizes, State, Vrnn, initial_weights
 from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Array
 
 MAX_GRADIENT = 10.0
+STEPS_PER_S = 1.0
+"""More steps for each second of audio, up to the most."""
 
 ABSENT, PRESENT = 0.03, 0.15
 """Shares of the site's mean power. A frame whose decoy lies between them teaches nothing."""
@@ -20,52 +28,79 @@ AUDIBLE = 3
 """Nor does one whose decoy has not this many times the power of the rest, in any band."""
 BOUNDARY_NATS, BOUNDARY_GAIN = 30, 1.5
 """The surprise that parts normal frames from decoys: a base, and a gain with the site's own."""
+SOFT_NATS, STEEPNESS = 50, 6
+"""Surprise is weighed on a logarithmic scale beyond this, so that no wild frame steers the fit."""
+MARGIN_GAIN, MARGIN_SHARE = 1.8, 3
+"""How far past the boundary a decoy should lie, as it grows beyond this share of the power."""
 NORMAL_WEIGHT, DECOY_WEIGHT = 160, 40
 """Of the logistic loss on either side of that boundary, against the ELBO."""
 
 
 class Fit:
-    """Climbs the ELBO of normal sound, as in the paper."""
+    """Climbs the ELBO of normal sound. A subclass says what a batch is, and may add to the loss."""
 
-    def __init__(self, frames: Array, preset: Preset, rng: np.random.Generator) -> None:
-        self.frames, self._preset, self._rng = frames, preset, rng
-        self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._features = features_of(preset)
-        norms = self._features.measure(frames)
+    features: Features
+    sizes: Sizes
+    fewest_steps: int
+    most_steps: int
+    learning_rate: float
+
+    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
+        self._frames = frames
+        self._rng = rng
+        norms = self.features.measure(frames)
         self._norms = {name: np.asarray(norm, np.float32) for name, norm in norms.items()}
-        weights = initial_weights(preset, rng)
-        self._weights = {name: self._tensor(w).requires_grad_() for name, w in weights.items()}
+        weights = initial_weights(self.sizes, rng)
+        self._weights = {name: torch.from_numpy(w).requires_grad_() for name, w in weights.items()}
         self._optimiser = torch.optim.Adam(self._weights.values(), fused=True)
 
+    def run(self, steps: int = 0) -> Iterator[tuple[float, float]]:
+        """Yields the fraction done and the mean ELBO of normal frames, after each step."""
+        heard_s = len(self._frames) * self.features.frame_s
+        steps = steps or min(self.most_steps, self.fewest_steps + round(STEPS_PER_S * heard_s))
+        for done in range(steps):
+            yield (done + 1) / steps, self._step(min(1, 2 * (1 - done / steps)))
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: w.detach().numpy() for name, w in self._weights.items()} | self._norms
+
     @one_torch_thread()
-    def step(self, rate_share: float) -> float:
-        """Learn from one batch of sequences, and return the mean ELBO of its normal frames."""
-        preset = self._preset
-        starts = self._rng.integers(len(self.frames) - preset.sequence, size=preset.batch)
-        loss, elbo = self._loss(self.frames[starts + np.arange(preset.sequence)[:, None]])
+    def _step(self, rate_share: float) -> float:
+        loss, elbo = self._loss()
         self._optimiser.zero_grad()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self._weights.values(), MAX_GRADIENT).isfinite():
-            self._optimiser.param_groups[0]["lr"] = preset.learning_rate * rate_share
+            self._optimiser.param_groups[0]["lr"] = self.learning_rate * rate_share
             self._optimiser.step()
         return elbo.item()
 
-    def arrays(self) -> dict[str, Array]:
-        return {name: w.detach().cpu().numpy() for name, w in self._weights.items()} | self._norms
-
-    def _loss(self, batch: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        elbo = self._elbo(batch).mean()
-        return -elbo, elbo
+    def _loss(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The loss on a new batch, and the mean ELBO of its normal frames."""
+        raise NotImplementedError
 
     def _elbo(self, batch: Array) -> torch.Tensor:
-        preset = self._preset
-        x = self._tensor(self._features.inputs(batch, self._norms))
-        noise = self._tensor(self._rng.standard_normal((*x.shape[:2], preset.latent), np.float32))
-        state = (x.new_zeros(x.shape[1], preset.hidden),) * 2
-        return Vrnn(self._weights, preset.min_sigma, torch).elbo(x, noise, state)[0]
+        """For [frame, sequence, feature]."""
+        x = torch.from_numpy(self.features.inputs(batch, self._norms))
+        noise = self._rng.standard_normal((*x.shape[:2], self.sizes.latent), np.float32)
+        state = State(*map(torch.from_numpy, self.sizes.blank_state(x.shape[1])))
+        return Vrnn(self._weights, self.sizes, torch).elbo(x, torch.from_numpy(noise), state)[0]
 
-    def _tensor(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(array).to(self._device)
+
+class PaperFit(Fit):
+    """The ELBO is the whole objective, as in the paper."""
+
+    features = WAVEFORM
+    sizes = PAPER_VRNN
+    fewest_steps = 200
+    most_steps = 800
+    learning_rate = 1e-3
+    batch = 64
+    sequence = 25
+
+    def _loss(self) -> tuple[torch.Tensor, torch.Tensor]:
+        starts = self._rng.integers(len(self._frames) - self.sequence, size=self.batch)
+        elbo = self._elbo(self._frames[starts + np.arange(self.sequence)[:, None]]).mean()
+        return -elbo, elbo
 
 
 class ContrastedFit(Fit):
@@ -74,26 +109,39 @@ class ContrastedFit(Fit):
     Likelihood alone makes the model of a restless site so wide that new sounds fit in it too.
     """
 
-    def __init__(self, frames: Array, preset: Preset, rng: np.random.Generator) -> None:
-        super().__init__(frames, preset, rng)
-        self._decoys = Decoys(preset, rng)
-        power = self._features.power(frames)
-        self._power = np.minimum(power, np.quantile(power, 0.995)).mean()  # one bang counts little
+    features = SPECTRUM
+    sizes = SITE_VRNN
+    fewest_steps = 300
+    most_steps = 700
+    learning_rate = 8e-3
+    batch = 192
 
-    def _loss(self, batch: Array) -> tuple[torch.Tensor, torch.Tensor]:
-        normal, decoys = varied(batch, self._norms["floor"], self._rng), np.zeros_like(batch)
-        decoys[:, ::2] = self._decoys.draw(batch.shape[1] // 2)
-        share, decoys = decoys.sum(axis=2), decoys * self._power
+    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
+        super().__init__(frames, rng)
+        self._decoys = Decoys(SNIPPET, rng)
+        power = SPECTRUM.power(frames)
+        self._power = np.minimum(power, np.quantile(power, TOP)).mean()  # one bang counts little
+        whole = frames[: len(frames) // SPECTRUM.stretch * SPECTRUM.stretch]
+        self._floor = floor_of(whole.reshape(-1, SPECTRUM.stretch, SPECTRUM.size).mean(axis=1))
+        self._snippets = whole.reshape(-1, SNIPPET, SPECTRUM.size)
+
+    def _loss(self) -> tuple[torch.Tensor, torch.Tensor]:
+        batch = self._rng.choice(self._snippets, self.batch).swapaxes(0, 1)
+        normal = varied(batch, self._floor, self._rng)
+        decoys = np.zeros_like(normal)
+        decoys[:, ::2] = self._decoys.draw(self.batch // 2)
+        share = decoys.sum(axis=2)
+        decoys *= self._power
         audible = (decoys > AUDIBLE * (normal + self._norms["mask"])).any(axis=2)
-        usual, novel = self._tensor(share < ABSENT), self._tensor(audible & (share > PRESENT))
+        usual = torch.from_numpy(share < ABSENT)
+        novel = torch.from_numpy(audible & (share > PRESENT))
 
         elbo = self._elbo(self._decoys.mix(normal, decoys))
         surprise = (elbo.detach()[usual].quantile(0.95) - elbo).relu()
         boundary = BOUNDARY_NATS + BOUNDARY_GAIN * surprise.detach()[usual].quantile(0.9)
-        # On a logarithmic scale, like evidence, so that a few wild frames do not steer the fit.
-        beyond = 6 * ((50 + surprise) / (50 + boundary)).log()
-        wanted = self._tensor(1.8 * np.log1p(share / 3))
+        beyond = STEEPNESS * ((SOFT_NATS + surprise) / (SOFT_NATS + boundary)).log()
+        margin = torch.from_numpy(MARGIN_GAIN * np.log1p(share / MARGIN_SHARE))
         errors = NORMAL_WEIGHT * softplus(beyond[usual]).mean()
-        errors += DECOY_WEIGHT * softplus(wanted - beyond)[novel].mean()
+        errors += DECOY_WEIGHT * softplus(margin - beyond)[novel].mean()
         fit = elbo[usual].mean()
         return errors - fit, fit

@@ -1,0 +1,45 @@
+"""Writing the networks as ONNX graphs."""
+
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from seq_nodes.novelty.general.network import GeneralNetwork
+from seq_nodes.novelty.general.signature_training import SignatureNetwork
+from seq_nodes.novelty.general.sites import BANDS
+from seq_nodes.novelty.scoring.evidence import EVIDENCE_CHANNELS
+from seq_nodes.novelty.scoring.networks import STATE
+from seq_nodes.novelty.scoring.profile import CHANNELS, SITE_CHANNELS
+
+
+def export_general(network: GeneralNetwork, folder: Path) -> None:
+    example = {
+        "inputs": torch.zeros(1, 2, BANDS, CHANNELS),
+        "site": torch.zeros(1, BANDS, SITE_CHANNELS),
+        "evidence": torch.zeros(1, 2, EVIDENCE_CHANNELS),
+        "state": torch.zeros(2, 1, STATE),
+    }
+    _export(network, example, ("inputs", "evidence"), folder / "general.onnx")
+
+
+def export_signature(network: SignatureNetwork, folder: Path) -> None:
+    example = {"inputs": torch.zeros(1, 2, 3 * BANDS), "weights": torch.zeros(1, 2)}
+    _export(network, example, tuple(example), folder / "signature.onnx")
+
+
+def _export(
+    network: nn.Module, example: dict[str, Tensor], with_steps: tuple[str, ...], path: Path
+) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network,
+            tuple(example.values()),
+            str(path),
+            input_names=list(example),
+            dynamic_axes={name: {1: "step"} for name in with_steps},
+            opset_version=17,
+            dynamo=False,
+        )

@@ -1,0 +1,1 @@
+"""From blocks of frames to events, for each preset."""

@@ -1,0 +1,133 @@
+"""When a sound opens and ends, decided causally. Frames are counted from the start of the run."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from seq_nodes.novelty.scoring.networks import LAGS
+from seq_nodes.novelty.scoring.profile import STEP
+from seq_nodes.streams import Array
+
+OPENING_LOG_ODDS, LOG_ODDS_A_DECADE = 3.5, 1.2
+"""The log-odds that open 10 events an hour, and how many more make them ten times rarer."""
+MAX_PEAKS = 1200
+ABNORMAL_AN_HOUR, MOST_ABNORMAL, FEWEST_ABNORMAL = 90, 8, 2
+"""So many of the strongest sounds in audio that is given as normal may still be abnormal."""
+SETTLED = LAGS // 2
+"""The network has heard enough after this many of its oldest frames to place an end in them."""
+MAX_PAUSE = 40
+PAPER_PAUSE, PAPER_SHORTEST = 41, 60
+
+
+@dataclass
+class Span:
+    """The frames of a sound so far."""
+
+    onset: int
+    offset: int
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """The log-odds that sounds reached in normal audio which the profile had not heard."""
+
+    log_odds: tuple[float, ...] = ()
+    """Highest first."""
+    heard_s: float = 0.0
+
+    def opening(self, events_per_hour: float) -> float:
+        """The log-odds that open an event: as at other sites, or more if this one needs it."""
+        general = OPENING_LOG_ODDS - LOG_ODDS_A_DECADE * math.log10(events_per_hour / 10)
+        hours = self.heard_s / 3600
+        abnormal = min(max(ABNORMAL_AN_HOUR * hours, FEWEST_ABNORMAL), MOST_ABNORMAL)
+        allowed = int(max(events_per_hour * hours, abnormal))
+        return max(general, *self.log_odds[allowed : allowed + 1], 0.0)
+
+
+def peaks_in(log_odds: Array) -> list[float]:
+    """The highest log-odds of each run of steps in which the network believes in a sound."""
+    highest = log_odds.max(axis=1)
+    starts = np.flatnonzero(np.diff((highest > 0).astype(int), prepend=0) > 0)
+    return np.maximum.reduceat(highest, starts).tolist() if len(starts) else []
+
+
+class BeliefRule:
+    """A sound opens when the network is sure enough of any frame.
+
+    It then takes in the frames around that are more likely novel than not.
+    """
+
+    def __init__(self, earliest: int) -> None:
+        self.span: Span | None = None
+        self.earliest = earliest
+        """No sound begins before this frame."""
+        self.held = False
+        """While set, the sound stays open whatever the network believes."""
+        self._novel_since = earliest
+        self._latest: tuple[int, list[float]] = earliest, []
+
+    def step(self, stop: int, log_odds: list[float], opening: float) -> bool:
+        """Take the beliefs in the LAGS frames before `stop`. True if the sound is to be closed."""
+        first = stop - LAGS
+        self._latest = first, log_odds
+        if log_odds[0] <= 0:
+            self._novel_since = first + STEP
+        if not self.span:
+            if max(log_odds[max(self.earliest - first, 0) :], default=0) > opening:
+                self._open(first, log_odds)
+            return False
+        _extend(self.span, first, log_odds[:SETTLED])
+        quiet = max(log_odds) <= 0 or stop - self.span.offset > MAX_PAUSE
+        return quiet and not self.held
+
+    def hold(self, onset: int, offset: int) -> None:
+        """Open or lengthen the sound, on the word of the slow measure."""
+        if self.span:
+            self.span.offset = max(self.span.offset, offset)
+        elif offset > self.earliest:
+            self.span = Span(max(onset, self.earliest), offset)
+        self.held = bool(self.span)
+
+    def close(self, cut_short: bool) -> Span | None:
+        """A sound that is cut short takes in the latest frames too."""
+        span, self.span = self.span, None
+        if span and cut_short:
+            _extend(span, *self._latest)
+        self.held = False
+        if span:
+            self.earliest = max(self.earliest, span.offset)
+        return span
+
+    def _open(self, first: int, log_odds: list[float]) -> None:
+        usable = max(self.earliest - first, 0)
+        surest = lag = log_odds.index(max(log_odds[usable:]), usable)
+        while lag > usable and log_odds[lag - 1] > 0:
+            lag -= 1
+        onset = first + lag if lag else min(first, max(self._novel_since, self.earliest))
+        self.span = Span(onset, first + surest + 1)
+
+
+def _extend(span: Span, first: int, log_odds: list[float]) -> None:
+    for frame, belief in enumerate(log_odds, first):
+        if belief > 0:
+            span.offset = max(span.offset, frame + 1)
+
+
+class PaperRule:
+    """Starts on a peak, bridges pauses, and counts once it is long enough."""
+
+    def __init__(self) -> None:
+        self.span: Span | None = None
+
+    @property
+    def long_enough(self) -> bool:
+        return bool(self.span and self.span.offset - self.span.onset >= PAPER_SHORTEST)
+
+    def step(self, frame: int, log_prob: float, threshold: float, peak: float) -> bool:
+        """Take one frame's score. True if the sound is to be closed."""
+        if not self.span:
+            self.span = Span(frame, frame + 1) if log_prob < peak else None
+        elif log_prob < threshold:
+            self.span.offset = frame + 1
+        return bool(self.span and frame + 1 - self.span.offset >= PAPER_PAUSE)

@@ -64,13 +64,13 @@
     display_frame: ""
     # Where the listener is drawn: x, y, z in metres (3 numbers)
     display_position: [0.0, 0.0, 3.0]
-    # Sensitivity, as the most events an hour to expect in normal sound (default preset) (a number from 0.01 up to 600)
+    # Sensitivity: roughly the events an hour in sound like that of training (default preset) (a number from 0.01 up to 600)
     false_events_per_hour: 10.0
     # Threshold in deviations below the mean score (paper preset) (a number from 0 up to 100)
     alpha: 3.0
     # How long sound stays ignored after a mute ends (a number from 0 up to 60)
     mute_holdoff_s: 0.5
-    # How much normal sound to hear before training (a number from 10 up to 86400)
+    # How much normal sound to hear before training, in each context (a number from 10 up to 86400)
     learning_s: 600.0
     # Rate of a source that does not state it; 0 infers it from the count (a whole number from 0 up to 384000)
     sample_rate_hz: 0

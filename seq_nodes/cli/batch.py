@@ -10,6 +10,7 @@ from pathlib import Path
 
 from seq_nodes.cli.tables import RECORDING, Row, Table, table_writer
 from seq_nodes.cli.terminal import terminal_feedback
+from seq_nodes.errors import EmptyResultError, InputError
 from seq_nodes.evaluation.feedback import Feedback
 from seq_nodes.parallel import parallel_map, worker_count
 from seq_nodes.user_text import text_cell
@@ -49,6 +50,7 @@ def _write_many(
 ) -> dict[Table, int]:
     """Have workers write each recording's rows to scratch files, and join those in order."""
     totals = dict.fromkeys(paths, 0)
+    empty = []
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="seq_nodes_")))
         writers = {
@@ -64,23 +66,29 @@ def _write_many(
         stack.enter_context(closing(results))
         for done, (recording, parts) in enumerate(tasks, 1):
             counts, warnings = next(results)
+            if counts is None:
+                empty.append(warnings[-1])
+                if len(empty) == len(tasks):
+                    raise InputError(f"no recording gave a result; {empty[0]}")
             for warning in warnings:
                 feedback.warn(warning)
-            for table, part in parts.items():
-                writers[table](_take_rows(part, text_cell(recording)))
-                totals[table] += counts[table]
+            for table, count in (counts or {}).items():
+                writers[table](_take_rows(parts[table], text_cell(recording)))
+                totals[table] += count
             feedback.progress(done / len(tasks), f"{done} of {len(tasks)} recordings")
     return totals
 
 
 def _write_parts(
     job: Job, task: tuple[Path, Mapping[Table, Path]]
-) -> tuple[dict[Table, int], list[str]]:
-    """Write one recording's tables in a worker, and return the counts and the warnings."""
+) -> tuple[dict[Table, int] | None, list[str]]:
+    """Write one recording's tables in a worker. Return their counts, or None, and the warnings."""
     recording, parts = task
     warnings: list[str] = []
-    counts = _write_one(job, recording, parts, Feedback(warnings.append))
-    return counts, warnings
+    try:
+        return _write_one(job, recording, parts, Feedback(warnings.append)), warnings
+    except EmptyResultError as error:
+        return None, [*warnings, str(error)]
 
 
 def _take_rows(part: Path, recording: str) -> Iterator[Row]:

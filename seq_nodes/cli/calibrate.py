@@ -7,8 +7,8 @@ from seq_nodes.cli.flags import add_settings
 from seq_nodes.cli.inputs import add_inputs, recordings_with
 from seq_nodes.cli.outputs import check_outputs, model_file, save_model
 from seq_nodes.cli.terminal import terminal_feedback
+from seq_nodes.evaluation.novelty.replay import heard_in
 from seq_nodes.novelty import NoveltyModel, calibrate
-from seq_nodes.recordings.inputs import read_sounds
 from seq_nodes.sources.audio.decoder import AudioInput
 
 
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     out = arguments.out or arguments.model
     check_outputs([(out, model_file("novelty"))], paths)
     with terminal_feedback() as feedback:
-        recordings = (read_sounds(path, source, arguments.topic, feedback.warn) for path in paths)
+        recordings = (heard_in(path, source, arguments.topic, feedback) for path in paths)
         model = calibrate(model, recordings)
     save_model(model.save, out)
     print(f"{out}: {model.summary()}")

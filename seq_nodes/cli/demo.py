@@ -10,12 +10,13 @@ from typing import Any
 from seq_nodes.cli.evaluate import write_report
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.cli.inputs import recordings_with
+from seq_nodes.cli.terminal import warn
 from seq_nodes.cli.train import train_site
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.settings import Request, Scoring
 from seq_nodes.evaluation.tracking.people_input import PeopleInput
-from seq_nodes.novelty import NoveltyTraining
-from seq_nodes.recordings.inputs import kinds_in, recordings_in
+from seq_nodes.novelty import Detector, NoveltyTraining
+from seq_nodes.recordings.inputs import kinds_in, read_sounds, recordings_in
 from seq_nodes.ros.bringup.loopback import private_graph
 from seq_nodes.ros.bringup.supervisor import supervise
 from seq_nodes.ros.bringup.system import System, plan
@@ -64,6 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
         model = folder / "novelty_model.npz"
         train_site(normal, model, NoveltyTraining(), AudioInput.pick(given), topic="")
         given["novelty_model"] = str(model)
+    if given.get("novelty") and not given.get("novelty_model"):
+        given["novelty"] = _can_be_learnt(arguments.inputs, given)
     system = plan(given)
     _play(system)
     request = Request(
@@ -78,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _own_recordings(inputs: list[Path]) -> dict[str, Any]:
     """Return the launch arguments that play the recordings to the nodes that can use them."""
-    paths = recordings_in(inputs)
+    paths = recordings_in(inputs, warn)
     kinds = {kind for path in paths for kind in kinds_in(path)}
     if not kinds:
         raise InputError(f"{paths[0]} holds no scans, skeletons or audio; try `doctor` on it")
@@ -87,6 +90,21 @@ def _own_recordings(inputs: list[Path]) -> dict[str, Any]:
         "tracker": bool(kinds - {"audio"}),
         "novelty": "audio" in kinds,
     }
+
+
+def _can_be_learnt(inputs: list[Path], given: dict[str, Any]) -> bool:
+    """Tell whether the audio outlasts the detector's listening. Raise if there is nothing else."""
+    detector = Detector()
+    for path in recordings_in(inputs, lambda note: None):
+        if "audio" in kinds_in(path):
+            sounds = read_sounds(path, AudioInput.pick(given), given.get("audio_topic", ""))
+            if any(len(detector.update(sound).scores) for sound in sounds):
+                return True
+    advice = "under 30 s of audio needs --normal RECORDING or --novelty-model MODEL"
+    if not given["tracker"]:
+        raise InputError(advice)
+    warn(f"the audio is left out: {advice}")
+    return False
 
 
 def _play(system: System) -> None:

@@ -9,10 +9,11 @@ from seq_nodes.errors import InputError
 from seq_nodes.recordings.inputs import kinds_in, recordings_in
 
 
-def add_inputs(parser: argparse.ArgumentParser, what: str) -> None:
+def add_inputs(parser: argparse.ArgumentParser, what: str, optional: bool = False) -> None:
     """Add the arguments that name recordings, which `what` describes, and their topic."""
+    count = "*" if optional else "+"
     parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help=f"{what}, or folders of them"
+        "inputs", nargs=count, type=Path, metavar="INPUT", help=f"{what}, or folders of them"
     )
     parser.add_argument("--topic", default="", help="the topic, in a bag that has several")
 

@@ -14,6 +14,7 @@ from seq_nodes.process import one_line_errors, use_one_thread
 VERBS = {
     "train": "train a tracker or a novelty model on your recordings",
     "calibrate": "set a novelty model's threshold from more normal audio",
+    "accept": "make the sounds of a recording's events normal; list or undo that",
     "extract": "find the people in a bag of raw Lidar scans and write their skeletons",
     "track": "follow the people in recordings and write their boxes",
     "detect": "find the novel sounds in recordings and write them",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from seq_nodes.atomic import atomic_write
 from seq_nodes.cli.outputs import FileKind, head_of
 from seq_nodes.streams import NS, Array
+from seq_nodes.user_text import text_cell
 
 if TYPE_CHECKING:
     from seq_nodes.novelty import Event
@@ -44,8 +45,15 @@ TRACKS = Table(
 PATHS = Table(
     "path points", ("t", "id", "ahead_s", "x", "y", "cov_xx", "cov_xy", "cov_yy"), "ahead_s"
 )
-EVENTS = Table("events", ("onset_s", "offset_s", "min_log_prob", "mean_log_prob"), "min_log_prob")
-SCORES = Table("scores", ("t", "log_prob"), "log_prob")
+EVENTS = Table(
+    "events",
+    (
+        *("onset_s", "offset_s", "min_log_prob", "mean_log_prob"),
+        *("level_db", "over_background_db", "peak_hz", "kind", "context", "clip"),
+    ),
+    "min_log_prob",
+)
+SCORES = Table("scores", ("t", "log_prob", "drift", "novelty"), "log_prob")
 
 
 @contextmanager
@@ -73,21 +81,30 @@ def path_rows(stamp_ns: int, paths: Array) -> list[Row]:
     ]
 
 
-def event_row(event: "Event", start_ns: int) -> Row:
+def event_row(event: "Event", start_ns: int, clip: str) -> Row:
     """Return the row of EVENTS for an event in a recording that starts at `start_ns`."""
     return (
         f"{(event.onset_ns - start_ns) / NS:.4f}",
         f"{(event.offset_ns - start_ns) / NS:.4f}",
         f"{event.min_log_prob:.3f}",
         f"{event.mean_log_prob:.3f}",
+        f"{event.level_db:.1f}",
+        f"{event.over_background_db:.1f}",
+        f"{event.peak_hz:.0f}",
+        event.kind,
+        text_cell(event.context),
+        text_cell(clip),
     )
 
 
 def score_rows(scores: Array, start_ns: int) -> list[Row]:
     """Return the rows of SCORES for a recording that starts at `start_ns`."""
     times = (scores["time"] - start_ns / NS).round(4) + 0.0  # adding zero removes a minus zero
-    pairs = zip(times.tolist(), scores["log_prob"].tolist(), strict=True)
-    return [(f"{time:.4f}", f"{log_prob:.3f}") for time, log_prob in pairs]
+    rows = zip(times.tolist(), scores[list(SCORES.columns[1:])].tolist(), strict=True)
+    return [
+        (f"{time:.4f}", f"{log_prob:.3f}", f"{drift:.3f}", f"{novelty:.3f}")
+        for time, (log_prob, drift, novelty) in rows
+    ]
 
 
 def seconds_text(stamp_ns: int) -> str:

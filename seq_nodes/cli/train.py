@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from seq_nodes.cli.flags import add_settings
@@ -13,9 +14,10 @@ from seq_nodes.cli.people_flags import (
     add_people_flags,
     people_input,
 )
-from seq_nodes.cli.terminal import terminal_feedback
-from seq_nodes.novelty import NoveltyTraining
-from seq_nodes.recordings.inputs import read_sounds
+from seq_nodes.cli.terminal import terminal_feedback, warn
+from seq_nodes.errors import InputError
+from seq_nodes.evaluation.novelty.replay import heard_in
+from seq_nodes.novelty import NoveltyModel, NoveltyTraining
 from seq_nodes.sources.audio.decoder import AudioInput
 from seq_nodes.tracker import TrackerTraining
 
@@ -70,7 +72,10 @@ def train_site(
     from seq_nodes.novelty.learning.train import train_novelty
 
     with terminal_feedback() as feedback:
-        recordings = (read_sounds(path, source, topic, feedback.warn) for path in paths)
+        recordings = (heard_in(path, source, topic, feedback) for path in paths)
         model = train_novelty(recordings, settings, feedback.progress)
+    with suppress(InputError):  # there is no readable model at `out`
+        if count := len(NoveltyModel.load(out).accepted):
+            warn(f"the {count} sound(s) accepted in the previous {out} are not in the new model")
     save_model(model.save, out)
     print(f"{out}: {model.summary()}")

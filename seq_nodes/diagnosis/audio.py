@@ -70,9 +70,12 @@ def _check_rate(checkup: Checkup, sounds: Sequence[Sound]) -> None:
 
 def _check_model(checkup: Checkup, sounds: Sequence[Sound], model: NoveltyModel | None) -> None:
     if model is None:
-        checkup.facts["model fit"] = "no model yet; the node will learn the site first"
+        checkup.facts["model fit"] = "no model yet; the node gives events after 30 s of listening"
         return
     detector = Detector(model)
+    if "" not in model.contexts:  # the sample may be of any of them
+        checkup.facts["model fit"] = f"not judged without a context ({model.summary()})"
+        return
     scores = np.concatenate([detector.update(sound).scores for sound in sounds])
     if not len(scores):
         return

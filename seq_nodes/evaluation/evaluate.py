@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from seq_nodes.errors import InputError
+from seq_nodes.errors import EmptyResultError, InputError
 from seq_nodes.evaluation.feedback import Feedback
 from seq_nodes.evaluation.novelty.sounds import evaluate_sounds
 from seq_nodes.evaluation.pairing import pair_labels
@@ -48,13 +48,18 @@ def evaluate(
             for path, recording in recordings.items()
             for kind in _kinds_to_score(recording, request, notes)
         ]
-        if not tasks:
-            raise InputError(notes[-1] if notes else "every input is also given after --labels")
-        paired = pair_labels(tasks, labels)
-        sections = [
-            _EVALUATORS[kind](recordings[path], paired.get((path, kind)), request, feedback)
-            for path, kind in tasks
-        ]
+        paired = pair_labels(tasks, labels) if tasks else {}
+        sections = []
+        for path, kind in tasks:
+            score = _EVALUATORS[kind]
+            try:
+                sections.append(
+                    score(recordings[path], paired.get((path, kind)), request, feedback)
+                )
+            except EmptyResultError as error:
+                notes.append(str(error))
+    if not sections:
+        raise InputError(notes[-1] if notes else "every input is also given after --labels")
     sentences = [f"{note}." for note in dict.fromkeys(notes)]  # audio is read more than once
     return Report(sections, request.settings_in_effect(), sentences)
 
@@ -86,14 +91,11 @@ def _kinds_to_score(recording: Path | Bag, request: Request, notes: list[str]) -
         f"{recording} holds {_RESULTS[kind]} but no {kind}; add --recorded to score them"
         for kind in results
     ]
-    if "audio" in inputs and not request.novelty_model:
-        notes.append(f"The audio in {recording} needs a model; give one with --novelty-model")
-        inputs.remove("audio")
     return inputs
 
 
 def _inputs_in(recording: Path | Bag, request: Request) -> list[str]:
-    """A topic that the user named counts, so that a wrong name is refused and not ignored."""
+    """Return the kinds of input. A named topic counts, so that a wrong name is refused."""
     kinds = kinds_in(recording)
     bag = isinstance(recording, Bag)
     held = {

@@ -7,24 +7,20 @@ from collections import deque
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
+from seq_nodes.novelty.events import WALL_CLOCK_NS, Event
 from seq_nodes.settings import Settings, setting
 from seq_nodes.streams import NS, Array, Sound
-
-if TYPE_CHECKING:
-    from seq_nodes.novelty import Event
 
 MARGIN_NS = NS
 """The sound that is kept before an event's onset and after its end."""
 MAX_CLIP_NS = 30 * NS
 _MEMORY_NS = MAX_CLIP_NS + 10 * NS
 _MAX_GAP_NS = NS // 2
-_DATES_FROM_NS = 10**9 * NS  # an earlier stamp counts from the start of a file or a simulation
 _CLIP_NAME = re.compile(
     r".*(\d{8}T\d{6}\.\d{3}Z|\d+\.\d{3}s)_event\d+(_\d+)?\.clip\.flac", re.DOTALL
 )
@@ -83,7 +79,7 @@ class ClipWriter:
         self._sounds.append(sound)
         self._held_ns += _length_ns(sound)
 
-    def add(self, event: "Event", prefix: str = "") -> str:
+    def add(self, event: Event, prefix: str = "") -> str:
         """Return the path of the event's file, which is written once its sound has been heard."""
         if not self.settings.clips:
             return ""
@@ -106,8 +102,8 @@ class ClipWriter:
         self._sounds.clear()
         self._held_ns = 0
 
-    def _free_path(self, event: "Event", prefix: str) -> Path:
-        if event.onset_ns >= _DATES_FROM_NS:
+    def _free_path(self, event: Event, prefix: str) -> Path:
+        if event.onset_ns >= WALL_CLOCK_NS:
             onset = datetime.fromtimestamp(event.onset_ns / NS, timezone.utc)
             time = f"{onset:%Y%m%dT%H%M%S}.{onset.microsecond // 1000:03}Z"
         else:

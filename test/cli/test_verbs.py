@@ -33,7 +33,7 @@ def recordings(tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path))
     np.savez("walk.npz", t=T + 100, joints=JOINTS)
     soundfile.write("scene.flac", SCENE, 16_000)
-    soundfile.write("room.flac", sound_scene(30, 0, seed=11)[0], 16_000)
+    soundfile.write("room.flac", sound_scene(35, 0, seed=11)[0], 16_000)
     shutil.copy(DEMO_MODEL, "sound.npz")
 
 
@@ -59,11 +59,16 @@ def test_track_writes_each_persons_box_at_the_frames_time():
 def test_detect_writes_events_and_scores():
     command("detect scene.flac --model sound.npz --out events.csv --scores scores.csv")
     header, *events = table("events.csv")
-    assert ",".join(header) == "onset_s,offset_s,min_log_prob,mean_log_prob"
-    np.testing.assert_allclose(np.array(events, float)[:, :2], [x[:2] for x in LABELS], atol=0.25)
+    assert ",".join(header) == (
+        "onset_s,offset_s,min_log_prob,mean_log_prob,"
+        "level_db,over_background_db,peak_hz,kind,context,clip"
+    )
+    spans = np.array([event[:2] for event in events], float)
+    np.testing.assert_allclose(spans, [label[:2] for label in LABELS], atol=0.25)
     header, *scores = table("scores.csv")
-    times, log_probs = np.array(scores, float).T
-    assert header == ["t", "log_prob"]
+    times, log_probs, drift, _ = np.array(scores, float).T
+    assert header == ["t", "log_prob", "drift", "novelty"]
+    assert 0 <= drift.max() < 1
     assert times[-1] == pytest.approx(12, abs=0.1)
     assert any(on - 0.1 < times[log_probs.argmin()] < off + 0.1 for on, off, _ in LABELS)
 
@@ -143,6 +148,15 @@ def test_calibrate_keeps_every_previous_model():
         ("evaluate walk.npz --report scene.flac", "is no report"),
         ("evaluate walk.npz --json kept", "is no report"),
         ("extract walk.npz --out new.npz", "give one bag of raw scans"),
+        ("detect scene.flac --out new", "there is no model; give one"),
+        ("detect scene.flac scene.flac --out new", "no recording gave a result"),
+        ("calibrate sound.npz scene.flac", "30 s"),
+        ("accept sound.npz", "give one of these"),
+        ("accept sound.npz scene.flac --kind 99", "no event of kind 99"),
+        ("accept sound.npz scene.flac room.flac --kind 1", "within one recording"),
+        ("accept sound.npz --undo 1", "there is no accepted sound 1"),
+        ("accept sound.npz scene.flac --out room.flac", "is no novelty model"),
+        ("demo scene.flac", "needs --normal RECORDING or --novelty-model MODEL"),
         ("demo walk.npz --labels absent.csv", "absent.csv: No such file"),
     ],
 )

@@ -208,7 +208,7 @@ def test_labels_go_with_the_recording_of_their_name(evaluate):
     ("words", "message"),
     [
         ("nothing.npz", "no file or bag at nothing.npz"),
-        ("room.wav", "needs a model"),
+        ("room.wav", "there is no model; give one"),
         ("walk.npz --recorded", "holds no tracks"),
         ("walk.npz --recorded --gate-m 1", "--gate-m has no effect"),
         ("walk.npz room.txt", "room.txt"),

@@ -13,8 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp, softmax
 
 from seq_nodes.errors import InputError
-from seq_nodes.novelty.frontend.features import MelBands
-from seq_nodes.novelty.presets import RATE_HZ
+from seq_nodes.novelty.frontend.features import RATE_HZ, MelBands
 from seq_nodes.streams import Array
 
 HOP = 160

@@ -10,11 +10,11 @@ from seq_nodes.evaluation.feedback import Feedback
 from seq_nodes.evaluation.novelty.replay import detections_in
 from seq_nodes.evaluation.report.downsample import FrameSample, Timeline
 from seq_nodes.evaluation.settings import Request
-from seq_nodes.novelty import Detector, Event, sweep
+from seq_nodes.novelty import Detector, Event
 from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.recordings.bags.recorded import own_topic, read_statuses, read_tables
 from seq_nodes.recordings.drops import Note
-from seq_nodes.recordings.inputs import Recording, read_sounds
+from seq_nodes.recordings.inputs import Recording
 from seq_nodes.streams import NS, Array
 
 SERIES = ("log_prob", "threshold", "drift")
@@ -42,7 +42,10 @@ class DetectorOutput:
         """Rows of frame, the time of its middle, and log-probability."""
         self.frames = 0
         self.rewinds = 0
+        self.first_s = math.inf
         self.end_s = 0.0
+        self.unscored_s = 0.0
+        """The time spent listening, with no model."""
         self._last_s = -math.inf
         self._step_s = 0.01
         self._block: list[Array] = []
@@ -53,6 +56,10 @@ class DetectorOutput:
     @property
     def scored_s(self) -> float:
         return self.frames * self._step_s
+
+    @property
+    def heard_s(self) -> float:
+        return self.scored_s + self.unscored_s
 
     def seconds(self, stamp_ns: int) -> float:
         return (stamp_ns - (self.start_ns or 0)) / NS
@@ -110,28 +117,31 @@ class DetectorOutput:
         self.sample.add(np.column_stack([numbers, times + self._step_s / 2, table[:, 1]]))
         self.frames += len(times)
         self._last_s = times[-1]
+        self.first_s = min(self.first_s, float(times.min()))
         self.end_s = max(self.end_s, float(times.max()) + self._step_s)
 
 
 def run_detector(recording: Recording, request: Request, feedback: Feedback) -> DetectorOutput:
     """Run the detector once, and judge its scores at several sensitivities as it goes."""
     model = request.novelty_model
-    assert model
     name = "alpha" if model and model.preset.name == "paper" else "false_events_per_hour"
     values = sorted({*_SENSITIVITIES[name], getattr(request.detector, name)})
     alternatives = [replace(request.detector, **{name: value}) for value in values]
-    detector = Detector(model, request.detector)
+    detector = Detector(model, request.detector, alternatives)
 
     output = DetectorOutput()
     output.sensitivity_name = name
+    output.events_by_sensitivity = {value: [] for value in values}
     topic = request.audio_topic(recording)
-    for start_ns, detection in detections_in(recording, detector, request.audio, topic, feedback):
+    steps = detections_in(recording, detector, request.audio, topic, feedback)
+    for start_ns, _, detection in steps:
         output.start_ns = start_ns
         output.add_scores(detection.scores)
         for event in detection.events:
             output.add_event(event)
-    swept = sweep(model, read_sounds(recording, request.audio, topic, feedback.warn), alternatives)
-    output.events_by_sensitivity = dict(zip(values, swept, strict=True))
+        for value, events in zip(values, detection.alternative_events, strict=True):
+            output.events_by_sensitivity[value] += [e for e in events if e.phase == "end"]
+    output.unscored_s = float(detector.health()["unscored_s"])
     output.finish()
     return output
 

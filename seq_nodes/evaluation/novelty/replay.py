@@ -1,14 +1,50 @@
 """What the detector node would have published for a recording, at the speed of the processor."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from seq_nodes.errors import InputError
+from seq_nodes.errors import EmptyResultError
 from seq_nodes.evaluation.feedback import LOGGED, Feedback
-from seq_nodes.novelty import Detection, Detector
+from seq_nodes.novelty import Context, Detection, Detector, Heard, Mute
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import Recording, read_segments
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.streams import NS
+from seq_nodes.streams import Sound
+
+
+class Step(NamedTuple):
+    """One piece of a recording's audio, and what the detector made of it."""
+
+    start_ns: int
+    """The time of the recording's first sample."""
+    sound: Sound | None
+    """None for muted sound, and at the end."""
+    detection: Detection
+
+
+def heard_in(
+    recording: Recording, source: AudioInput, topic: str = "", feedback: Feedback = LOGGED
+) -> Iterator[Heard]:
+    """Yield a recording's sounds, with each change of its mute and context topics."""
+    muted = False
+    context = ""
+    heard_s = 0.0
+    muted_s = 0.0
+    for segment in read_segments(recording, source, topic, feedback.warn):
+        sound = segment.sound
+        if segment.muted != muted:
+            muted = segment.muted
+            yield Mute(muted, sound.stamp_ns)
+        if segment.context != context:
+            context = segment.context
+            yield Context(context, sound.stamp_ns)
+        yield sound
+        length_s = len(sound.samples) / sound.rate_hz
+        heard_s += length_s
+        muted_s += length_s if muted else 0
+        feedback.progress(None, f"{heard_s:.0f} s of audio")
+    if muted_s:
+        feedback.warn(f"{recording}: {muted_s:.1f} of its {heard_s:.1f} s are muted")
 
 
 def detections_in(
@@ -17,27 +53,50 @@ def detections_in(
     source: AudioInput,
     topic: str = "",
     feedback: Feedback = LOGGED,
-) -> Iterator[tuple[int, Detection]]:
-    """Yield the time of the first sample with each result. A bag's mute topic is followed."""
+) -> Iterator[Step]:
+    """Yield what the detector makes of each sound, and warn of whatever it could not judge."""
     drops = Drops(recording, feedback.warn)
     start_ns = None
+    muted = False
     fault = ""
-    checked_ns = 0
-    scored = 0
-    for sound, muted, _ in read_segments(recording, source, topic, feedback.warn):
+    scored_frames = 0
+    for heard in heard_in(recording, source, topic, feedback):
         with drops:
-            detector.muted = muted
-            detection = detector.update(sound)
-            start_ns = sound.stamp_ns if start_ns is None else start_ns
-            scored += len(detection.scores)
-            yield start_ns, detection
-        if not fault and abs(sound.stamp_ns - checked_ns) >= NS:  # as often as a node reports
-            fault = str(detector.health()["fault"])
-            checked_ns = sound.stamp_ns
-    if fault := fault or str(detector.health()["fault"]):
-        feedback.warn(f"{recording}: {fault}")
+            detection = detector.update(heard)
+            if isinstance(heard, Mute):
+                muted = heard.muted
+            elif isinstance(heard, Sound):
+                start_ns = heard.stamp_ns if start_ns is None else start_ns
+                scored_frames += len(detection.scores)
+                fault = fault or str(detector.health()["fault"])
+                yield Step(start_ns, None if muted else heard, detection)
     drops.report(usable=start_ns is not None)
+    if fault:
+        feedback.warn(f"{recording}: {fault}")
     last = detector.flush("end_of_input")
-    if not scored + len(last.scores):
-        raise InputError(f"{recording} is too short to be scored, or all muted; record more")
-    yield start_ns or 0, last
+    _report_unjudged(recording, detector, scored_frames + len(last.scores), feedback)
+    yield Step(start_ns or 0, None, last)
+
+
+def _report_unjudged(
+    recording: Recording, detector: Detector, scored_frames: int, feedback: Feedback
+) -> None:
+    health = detector.health()
+    listened_s = float(health["unscored_s"])
+    if detector.model.contexts:
+        reason = f"the model lacks the context {', '.join(map(repr, detector.learners))}"
+    else:
+        reason = "there is no model"
+    if not scored_frames and listened_s:
+        raise EmptyResultError(
+            f"{recording} ends before the detector has learnt its normal sound, since {reason};"
+            " give one from `seq-nodes train novelty`, or over 30 s of unmuted audio"
+        )
+    if not scored_frames:
+        raise EmptyResultError(f"{recording} is too short to be scored; record more")
+    if listened_s:
+        feedback.warn(
+            f"{recording}: {reason}, so {listened_s:.0f} s were taken as normal and not judged"
+        )
+    if health["gaps"]:
+        feedback.warn(f"{recording}: the audio has {health['gaps']} gap(s)")

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,20 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.feedback import Feedback
-from seq_nodes.evaluation.novelty.detector_output import DetectorOutput, read_recorded, run_detector
-from seq_nodes.evaluation.novelty.event_tables import event_table, label_table, most_novel
+from seq_nodes.evaluation.novelty.accept_commands import accept_command, accept_hint
+from seq_nodes.evaluation.novelty.detector_output import (
+    SERIES,
+    DetectorOutput,
+    read_recorded,
+    run_detector,
+)
+from seq_nodes.evaluation.novelty.event_tables import (
+    event_table,
+    kind_table,
+    label_table,
+    most_novel,
+    wall_clock,
+)
 from seq_nodes.evaluation.novelty.raw_audio import (
     MIN_NORMAL_S,
     RATE_HZ,
@@ -45,6 +58,7 @@ class SoundSection(Section):
     listed: list[int] = field(default_factory=list)
     """The events that the page lists, by their place in the table."""
     clips: dict[int, bytes] = field(default_factory=dict)
+    accept_hint: str = ""
 
 
 def evaluate_sounds(
@@ -66,14 +80,23 @@ def evaluate_sounds(
     given = true_sounds(section, recording, labels, output, request, feedback.warn)
     truth = None if given is None else as_spans(label[:2] for label in given)
     section.tables["events"] = event_table(output, given)
-    section.listed = most_novel(output.events)
+    command = partial(accept_command, recording, section.about["scores"], request)
+    section.tables["kinds"] = kind_table(section.tables["events"], command)
+    section.accept_hint = accept_hint(request)
+    section.listed = most_novel(section.tables["events"])
     if given is not None:
         section.tables["labels"] = label_table(given, section.spans[OURS])
+        if early := sum(label.offset_s < output.first_s for label in given):
+            section.notes.append(
+                f"{early} labels end before the first score, at {output.first_s:.1f} s,"
+                " and count as missed."
+            )
     _add_sensitivity(section, output, truth, request)
     if has_audio:
         _analyse_audio(section, recording, output, truth, request, feedback)
     section.methods = {
-        name: span_measures(spans, truth, output.scored_s) for name, spans in section.spans.items()
+        name: span_measures(spans, truth, output.scored_s if name == OURS else output.heard_s)
+        for name, spans in section.spans.items()
     }
     if truth is not None:
         section.spans = {"labels": truth, **section.spans}
@@ -99,7 +122,11 @@ def _describe(section: SoundSection, output: DetectorOutput) -> None:
         section.notes.append(
             "Time goes back, as in a looping bag, so that the passes lie on top of each other."
         )
+    if start := wall_clock(output.start_ns or 0):
+        section.about["start"] = start
     section.about["duration_s"] = output.end_s
+    if np.isfinite(drift := output.trace.mean[:, SERIES.index("drift")]).any():
+        section.about["greatest_drift"] = round(float(np.nanmax(drift)), 2)
     section.trace = output.trace
     section.spans[OURS] = output.spans(output.events)
 

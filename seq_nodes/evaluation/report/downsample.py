@@ -26,7 +26,7 @@ class Timeline:
         starts = np.flatnonzero(np.diff(bins, prepend=-1))
         np.add.at(self._counts[:, 0], bins[starts], np.diff(starts, append=len(bins)))
         np.add.at(self._sums, bins[starts], np.add.reduceat(values, starts, dtype=float))
-        np.fmin.at(self._least, bins[starts], np.minimum.reduceat(values, starts))
+        np.fmin.at(self._least, bins[starts], np.fmin.reduceat(values, starts))
 
     @property
     def times_s(self) -> Array:

@@ -1,7 +1,9 @@
 """The report's pictures. No text of the user's is drawn, so none is taken for markup."""
 
 import io
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from matplotlib import colormaps
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from seq_nodes.evaluation.novelty.detector_output import SERIES
 from seq_nodes.evaluation.novelty.raw_audio import BAND_EDGES_HZ
 from seq_nodes.evaluation.novelty.sounds import SoundSection
 from seq_nodes.evaluation.report.downsample import Timeline
@@ -80,24 +83,51 @@ def _people_over_time(section: PeopleSection) -> Picture:
 
 def _sound_over_time(section: SoundSection) -> Picture:
     assert section.trace
-    heights = [2.6] * bool(section.spectrogram) + [2.2, 0.3 + 0.25 * len(section.spans)]
-    figure, (*rest, scores, lanes) = _panels(sum(heights) + 0.5, len(heights), 1, heights)
+    known = np.isfinite(section.trace.least).any(axis=0)
+    panels: list[tuple[float, Callable[[Any], None]]] = []
+    caption = f"Each point stands for {section.trace.step_s:g} s."
     if section.spectrogram:
-        _spectrogram(rest[0], section.spectrogram)
-    times, least = _line(section.trace, section.trace.least)
-    scores.plot(times, least[:, 0], color=_COLOURS[0], lw=0.8, label="log-probability")
-    scores.plot(times, least[:, 1], color=_ALARM, lw=1, ls="--", label="threshold")
+        panels.append((2.6, partial(_spectrogram, power=section.spectrogram)))
+    if known[SERIES.index("log_prob")]:
+        panels.append((2.0, partial(_log_probability, trace=section.trace)))
+        caption += " The log-probability is the least in that time."
+    if known[SERIES.index("drift")]:
+        panels.append((1.1, partial(_drift, trace=section.trace)))
+        caption += " Drift is how far the steady sound is from that of training."
+    panels.append((0.3 + 0.25 * len(section.spans), partial(_lanes, spans_by_name=section.spans)))
+    heights = [height for height, _ in panels]
+    figure, all_axes = _panels(sum(heights) + 0.3 * len(heights), len(heights), 1, heights)
+    for (_, draw), axes in zip(panels, all_axes, strict=True):
+        draw(axes)
+    all_axes[-1].set(xlabel=_TIME, xlim=(0, section.about["duration_s"]))
+    return _picture(figure, caption)
+
+
+def _log_probability(axes: Any, trace: Timeline) -> None:
+    times, least = _line(trace, trace.least[:, : SERIES.index("drift")])
+    log_prob, threshold = least.T
+    axes.plot(times, log_prob, color=_COLOURS[0], lw=0.8, label="log-probability")
+    axes.plot(times, threshold, color=_ALARM, lw=1, ls="--", label="threshold")
     # Loud sounds score far below the threshold, near which the detail lies.
-    scores.set_yscale("symlog", linthresh=max(float(np.nanmedian(np.abs(least[:, 1]))), 1))
-    scores.set(title="Log-probability (a lower bound) and threshold")
-    colours = [_TRUTH] * ("labels" in section.spans) + list(_COLOURS)
-    for lane, spans in enumerate(section.spans.values()):
+    axes.set_yscale("symlog", linthresh=float(np.fmax.reduce(np.abs(threshold), initial=1)))
+    axes.set(title="Log-probability (a lower bound) and threshold")
+
+
+def _drift(axes: Any, trace: Timeline) -> None:
+    times, drift = _line(trace, trace.mean[:, [SERIES.index("drift")]])
+    axes.plot(times, drift, color=_COLOURS[0], lw=1)
+    axes.axhline(1, color=_ALARM, lw=1, ls="--", label="a lasting event")
+    axes.set(title="Drift", ylim=(0, 1.15 * np.fmax.reduce(drift.ravel(), initial=1)))
+
+
+def _lanes(axes: Any, spans_by_name: dict[str, Array]) -> None:
+    colours = itertools.cycle(_COLOURS)
+    for lane, (name, spans) in enumerate(spans_by_name.items()):
         bars = np.column_stack([spans[:, 0], spans[:, 1] - spans[:, 0]])
-        lanes.broken_barh(bars, (lane - 0.35, 0.7), color=colours[lane % len(colours)], lw=0.5)
-    lanes.set_yticks(range(len(section.spans)), list(section.spans))
-    lanes.set(title="Events", xlabel=_TIME, xlim=(0, section.about["duration_s"]))
-    lanes.set_ylim(len(section.spans) - 0.5, -0.5)
-    return _picture(figure, f"The line is the least score in each {section.trace.step_s:g} s.")
+        colour = _TRUTH if name == "labels" else next(colours)
+        axes.broken_barh(bars, (lane - 0.35, 0.7), color=colour, lw=0.5)
+    axes.set_yticks(range(len(spans_by_name)), list(spans_by_name))
+    axes.set(title="Events", ylim=(len(spans_by_name) - 0.5, -0.5))
 
 
 def _spectrogram(axes: Any, power: Timeline) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from seq_nodes.errors import InputError
+from seq_nodes.errors import EmptyResultError
 from seq_nodes.evaluation.feedback import LOGGED, Feedback
 from seq_nodes.evaluation.tracking.people_input import People, PeopleInput, head_count
 from seq_nodes.recordings.drops import Drops
@@ -84,7 +84,7 @@ class _Tally:
                 f" boxes; {self._likely_cause()}"
             )
             if not self.with_boxes and self.with_people >= max(_ENOUGH_FRAMES, self.frames / 2):
-                raise InputError(text)
+                raise EmptyResultError(text)
             feedback.warn(text)
 
     def _likely_cause(self) -> str:

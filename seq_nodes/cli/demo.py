@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--normal", type=Path, help="normal sound of your site, to train a novelty model on first"
     )
     parser.add_argument(
-        "--labels", nargs="+", default=[], type=Path, help="of your recording, as for evaluate"
+        "--labels", action="append", default=[], type=Path, help="a label file, as for evaluate"
     )
     parser.add_argument("--rate", type=float, default=1.0, help="playback speed (default 1)")
     parser.add_argument(

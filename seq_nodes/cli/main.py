@@ -16,7 +16,7 @@ VERBS = {
     "calibrate": "set a novelty model's threshold from more normal audio",
     "accept": "make the sounds of a recording's events normal; list or undo that",
     "extract": "find the people in a bag of raw Lidar scans and write their skeletons",
-    "track": "follow the people in recordings and write their boxes",
+    "track": "follow the people in scans, skeletons or detections, and write their boxes",
     "detect": "find the novel sounds in recordings and write them",
     "evaluate": "score the models on a recording and write a report",
     "doctor": "look at the live topics or a recording, and say how to launch",

@@ -9,7 +9,9 @@ from seq_nodes.novelty import Context, Detection, Detector, Heard, Mute
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import Recording, read_segments
 from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.streams import Sound
+from seq_nodes.streams import NS, Sound
+
+_CHECK_NS = NS  # as often as a node reports its health
 
 
 class Step(NamedTuple):
@@ -59,6 +61,7 @@ def detections_in(
     start_ns = None
     muted = False
     fault = ""
+    checked_ns = 0
     scored_frames = 0
     for heard in heard_in(recording, source, topic, feedback):
         with drops:
@@ -68,10 +71,12 @@ def detections_in(
             elif isinstance(heard, Sound):
                 start_ns = heard.stamp_ns if start_ns is None else start_ns
                 scored_frames += len(detection.scores)
-                fault = fault or str(detector.health()["fault"])
+                if not fault and abs(heard.stamp_ns - checked_ns) >= _CHECK_NS:
+                    fault = str(detector.health()["fault"])
+                    checked_ns = heard.stamp_ns
                 yield Step(start_ns, None if muted else heard, detection)
     drops.report(usable=start_ns is not None)
-    if fault:
+    if fault := fault or str(detector.health()["fault"]):
         feedback.warn(f"{recording}: {fault}")
     last = detector.flush("end_of_input")
     _report_unjudged(recording, detector, scored_frames + len(last.scores), feedback)

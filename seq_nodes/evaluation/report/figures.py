@@ -83,7 +83,7 @@ def _people_over_time(section: PeopleSection) -> Picture:
 
 def _sound_over_time(section: SoundSection) -> Picture:
     assert section.trace
-    known = np.isfinite(section.trace.least).any(axis=0)
+    known: Any = np.isfinite(section.trace.least).any(axis=0)
     panels: list[tuple[float, Callable[[Any], None]]] = []
     caption = f"Each point stands for {section.trace.step_s:g} s."
     if section.spectrogram:

@@ -15,6 +15,9 @@ from seq_nodes.recordings.bags.folders import is_bag
 from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.recordings.bags.recorded import own_topic
 from seq_nodes.recordings.bags.topics import listing
+from seq_nodes.recordings.files.labels import holds_paths
+from seq_nodes.recordings.files.skeleton_csv import holds_detections, holds_skeletons
+from seq_nodes.recordings.finding import TABLE_SUFFIXES
 from seq_nodes.recordings.inputs import kinds_in, recordings_in
 
 MAX_RECORDINGS = 200
@@ -65,7 +68,7 @@ def evaluate(
 
 
 def _is_one_of(path: Path, others: Sequence[Path]) -> bool:
-    """Labels of people look like detections, so a folder lists them among its recordings."""
+    """Tell whether `path` is among `others`. A folder lists labels without ids as detections."""
     return any(other.exists() and path.samefile(other) for other in others)
 
 
@@ -79,6 +82,10 @@ def _kinds_to_score(recording: Path | Bag, request: Request, notes: list[str]) -
                 f"{recording} has no skeletons, scans or audio; it holds {listing(recording)}"
             )
         raise InputError(f"{recording} is no bag, skeleton file or audio file; check the path")
+    if isinstance(recording, Path) and _looks_like_labels(recording):
+        notes.append(
+            f"{recording} is taken as detections; if it is the truth, give it after --labels"
+        )
     if request.scoring.recorded:
         notes += [
             f"{recording} holds no {_RESULTS[kind]} for its {kind};"
@@ -92,6 +99,12 @@ def _kinds_to_score(recording: Path | Bag, request: Request, notes: list[str]) -
         for kind in results
     ]
     return inputs
+
+
+def _looks_like_labels(path: Path) -> bool:
+    """Tell whether a file is a table of places with ids, and without joints."""
+    is_table = path.suffix.lower() in TABLE_SUFFIXES
+    return is_table and holds_paths(path) and not (holds_detections(path) or holds_skeletons(path))
 
 
 def _inputs_in(recording: Path | Bag, request: Request) -> list[str]:

@@ -70,10 +70,10 @@ def audio():
         yield "/audio", at, m.audio_cloud(SAMPLES[start : start + 8000], at)
 
 
-def event(number, phase, onset_s, offset_s):
+def event(number, phase, onset_s, offset_s, **more):
     times = {"onset_ns": stamp(onset_s), "offset_ns": stamp(offset_s)}
     scores = {"min_log_prob": -90, "mean_log_prob": -80, "threshold": -50}
-    message = m.status(event_id=number, phase=phase, **times, **scores, end_reason="quiet")
+    message = m.status(event_id=number, phase=phase, **times, **scores, end_reason="quiet", **more)
     return "/acoustic_novelty_node/events", stamp(offset_s), message
 
 
@@ -303,3 +303,27 @@ def test_detections_are_scored_beside_the_filter(evaluate):
     (section,) = evaluate("seen.csv", "--labels", "walk.csv")["sections"]
     assert section["methods"]["seq_nodes"]["idf1"] > 90
     assert section["methods"]["Kalman filter"]["idf1"] > 90
+
+
+def test_labels_among_the_inputs_are_remarked_on(evaluate):
+    assert (
+        "give it after --labels" in evaluate("walk.npz", "walk.csv", "--no-baselines")["notes"][0]
+    )
+
+
+def test_recorded_events_may_overlap_and_are_accepted_through_the_node(evaluate, tmp_path):
+    scores = [record for record in recorded_sounds() if record[0].endswith("scores")]
+    events = [
+        *(event(1, "onset", 1, 1.1, kind=1), event(1, "end", 1, 9, kind=1)),
+        *(event(2, "onset", 2, 2.1, kind=1), event(2, "end", 2, 3, kind=2)),
+        *(event(3, "onset", 5, 5.1, kind=2), event(3, "end", 5, 6, kind=2)),
+    ]
+    m.write_bag(tmp_path / "bag", [(f"/robot{name}", *rest) for name, *rest in scores + events])
+    (section,) = evaluate("bag", "--recorded")["sections"]
+    spans = [(row["onset_s"], row["offset_s"]) for row in section["tables"]["events"]]
+    assert spans == [(1, 9), (2, 3), (5, 6)]
+    clanks, alarm = section["tables"]["kinds"]
+    assert (clanks["count"], alarm["total_s"]) == (2, 8)
+    assert clanks["accept"] == (
+        "ros2 topic pub --once /robot/acoustic_novelty_node/accept std_msgs/msg/Int64 '{data: 3}'"
+    )

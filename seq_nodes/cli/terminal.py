@@ -11,8 +11,8 @@ from seq_nodes.user_text import printable
 
 _BAR = "{percentage:3.0f}%|{bar}| {elapsed}<{remaining} {desc}"
 _NO_BAR = "{elapsed} {desc}"
-_TERMINAL_PACE = {"delay": 1.0, "mininterval": 0.3}
-_LOG_FILE_PACE = {"delay": 5.0, "mininterval": 5.0}
+_TERMINAL_PACE = {"delay": 1.0, "mininterval": 0.3, "leave": False}
+_LOG_FILE_PACE = {"delay": 5.0, "mininterval": 5.0, "leave": True}
 
 tqdm.monitor_interval = 0  # its thread would be running when workers are forked
 
@@ -25,7 +25,7 @@ def warn(text: str) -> None:
 def terminal_feedback() -> Iterator[Feedback]:
     """Give feedback whose bar appears only once the work has taken a while."""
     pace = _TERMINAL_PACE if sys.stderr.isatty() else _LOG_FILE_PACE
-    with tqdm(total=1.0, bar_format=_NO_BAR, miniters=0, leave=False, **pace) as bar:
+    with tqdm(total=1.0, bar_format=_NO_BAR, miniters=0, **pace) as bar:
 
         def show_progress(fraction: float | None, text: str) -> None:
             bar.bar_format = _NO_BAR if fraction is None else _BAR

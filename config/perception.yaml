@@ -60,6 +60,8 @@
   ros__parameters:
     # Novelty model file; empty to learn the site (text)
     novelty_model: ""
+    # Frame whose position events give, with fixed_frame; empty for the audio's or base_link (text)
+    microphone_frame: ""
     # RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map (text)
     display_frame: ""
     # Where the listener is drawn: x, y, z in metres (3 numbers)
@@ -72,6 +74,10 @@
     mute_holdoff_s: 0.5
     # How much normal sound to hear before training, in each context (a number from 10 up to 86400)
     learning_s: 600.0
+    # A folder for each event's sound; empty stores none (text)
+    clips: ""
+    # The most disk space for clips; the oldest make room for new ones (a number from 1 up to 1e+06)
+    clips_max_mb: 500.0
     # Rate of a source that does not state it; 0 infers it from the count (a whole number from 0 up to 384000)
     sample_rate_hz: 0
     # Channels of a source that does not state them; 0 means one (a whole number from 0 up to 64)

@@ -25,7 +25,8 @@ INTRODUCTION = """# Parameters
 A node's parameter is also a launch argument (`coast_s:=0.5`) and a flag of the verbs that use it
 (`--coast-s 0.5`). An argument overrides `params_file`;
 [config/perception.yaml](../config/perception.yaml) is such a file, with every default. The Lidar
-node also takes `fixed_frame`, `sensor_axes` and `mount_*`, which are listed under the tracker.
+node also takes `fixed_frame`, `sensor_axes` and `mount_*`, which are listed under the tracker,
+and the detector `fixed_frame`. In a file, the tracker's section sets these for all three.
 
 A *live* parameter can be changed while the node runs, and any other while it is
 [unconfigured](launch.md#lifecycle). A change with any value out of range is

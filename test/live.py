@@ -45,6 +45,10 @@ class Process:
         self._log.seek(0)
         return self._log.read()
 
+    @property
+    def crashed(self):
+        return self.popen.poll() == 1 and "Traceback" in self.output
+
     def wait(self):
         return self.popen.wait(PATIENCE_S)
 
@@ -87,6 +91,7 @@ class Graph:
         end = time.monotonic() + PATIENCE_S
         while not (result := condition()):
             assert time.monotonic() < end, "waited in vain"
+            assert not any(process.crashed for process in self.processes)
             self._executor.spin_once(timeout_sec=0.02)
         return result
 

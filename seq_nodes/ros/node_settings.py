@@ -7,6 +7,7 @@ from pathlib import Path
 from seq_nodes.errors import InputError
 from seq_nodes.lidar import LidarSettings
 from seq_nodes.novelty import DetectorSettings, SiteSettings
+from seq_nodes.novelty.clips import ClipSettings
 from seq_nodes.settings import Settings, setting
 from seq_nodes.sources.audio.decoder import AudioInput
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
@@ -47,12 +48,22 @@ class TrackerNodeSettings(Settings):
 @dataclass(frozen=True)
 class NoveltyNodeSettings(Settings):
     novelty_model: str = setting("", "Novelty model file; empty to learn the site")
+    microphone_frame: str = setting(
+        "", "Frame whose position events give, with fixed_frame; empty for the audio's or base_link"
+    )
     display_frame: str = setting(
         "", "RViz's fixed frame, in which the listener is drawn; empty for the tracker's, or map"
     )
     display_position: tuple[float, ...] = setting(
         (0.0, 0.0, 3.0), "Where the listener is drawn: x, y, z in metres", live=True
     )
+
+
+@dataclass(frozen=True)
+class ListenerFrame(Settings):
+    """The detector's share of a launch argument that the tracker declares."""
+
+    fixed_frame: str = setting("", "Frame in which events give the microphone's position")
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,7 @@ class RecorderSettings(Settings):
 PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
     LIDAR: (LidarSettings, SkeletonInput),
     TRACKER: (TrackerNodeSettings, TrackerSettings, SkeletonInput),
-    NOVELTY: (NoveltyNodeSettings, DetectorSettings, SiteSettings, AudioInput),
+    NOVELTY: (NoveltyNodeSettings, DetectorSettings, SiteSettings, ClipSettings, AudioInput),
     MICROPHONE: (MicrophoneSettings,),
     PLAYER: (PlayerSettings, PlayerWiring),
     RECORDER: (RecorderSettings,),
@@ -115,7 +126,8 @@ SITE_MODEL = "site_model.npz"
 def groups_of(executable: str) -> tuple[type[Settings], ...]:
     """All of an executable's parameters."""
     lifecycle = (LifecycleSettings,) if executable in MANAGED else ()
-    return (*PARAMETERS.get(executable, ()), *lifecycle, Wiring)
+    shared = (ListenerFrame,) if executable == NOVELTY else ()
+    return (*PARAMETERS.get(executable, ()), *shared, *lifecycle, Wiring)
 
 
 def node_folder(full_name: str) -> Path:

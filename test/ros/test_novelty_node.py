@@ -84,7 +84,7 @@ def test_the_node_and_the_verb_agree(graph, tmp_path):
     soundfile.write(tmp_path / "scene.wav", SCENE, 16_000, "FLOAT")
     files = ["--out", str(tmp_path / "events.csv"), "--scores", str(tmp_path / "scores.csv")]
     main(["detect", str(tmp_path / "scene.wav"), "--model", str(DEMO_MODEL), *files])
-    offline = np.loadtxt(tmp_path / "events.csv", delimiter=",", skiprows=1)
+    offline = np.loadtxt(tmp_path / "events.csv", delimiter=",", skiprows=1, usecols=(0, 1))
     offline_scores = np.loadtxt(tmp_path / "scores.csv", delimiter=",", skiprows=1)
     _, publisher = connect(graph)
     latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -96,7 +96,7 @@ def test_the_node_and_the_verb_agree(graph, tmp_path):
     np.testing.assert_allclose(spans(graph), offline[:, :2], atol=1e-4)
     np.testing.assert_allclose(spans(graph), [label[:2] for label in LABELS], atol=0.25)
     scores = rows(graph.heard[SCORES])
-    assert scores.dtype.names == ("time", "log_prob", "threshold", "novel")
+    assert scores.dtype.names == ("time", "log_prob", "threshold", "novel", "novelty", "drift")
     np.testing.assert_allclose(scores["time"] - START_NS / NS, offline_scores[:, 0], atol=1e-4)
     np.testing.assert_allclose(scores["log_prob"], offline_scores[:, 1], rtol=1e-3, atol=1e-2)
     assert [message.data for message in log_probs] == scores["log_prob"].tolist()
@@ -207,14 +207,17 @@ def test_an_open_event_is_ended_when_the_audio_or_the_node_stops(graph, reason):
     np.testing.assert_allclose(spans(graph), [[3, 5]], atol=0.2)
 
 
-def test_sensitivity_is_set_live(graph):
+def test_settings_are_changed_live(graph):
     _, publisher = connect(graph)
-    play(graph, publisher, audio_messages(ROOM[:48_000]))
-    strict = rows(graph.heard[SCORES])["threshold"][-1]
+    mute = graph.publisher(f"{NOVELTY}/mute", Bool)
     assert not graph.set(NOVELTY, false_events_per_hour=0).successful
-    assert graph.set(NOVELTY, false_events_per_hour=300).successful
-    play(graph, publisher, audio_messages(ROOM[48_000:64_000], START_NS + 3 * NS))
-    assert rows(graph.heard[SCORES])["threshold"][-1] > strict
+    assert graph.set(NOVELTY, false_events_per_hour=1, mute_holdoff_s=6).successful
+    mute.publish(Bool(data=True))
+    play(graph, publisher, audio_messages(ROOM[:48_000]))
+    mute.publish(Bool(data=False))
+    after = np.concatenate([ROOM[:32_000], SIREN, ROOM[:64_000], SIREN, ROOM[:32_000]])
+    play(graph, publisher, audio_messages(after, START_NS + 3 * NS))
+    np.testing.assert_allclose(spans(graph), [[11, 13]], atol=0.25)
 
 
 def test_the_site_is_learnt_saved_and_loaded_again(graph, tmp_path):

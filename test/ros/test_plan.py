@@ -128,3 +128,8 @@ def test_each_lidar_gets_a_node_that_feeds_the_tracker(params_file):
 def test_the_demo_starts_from_scans_unless_skeletons_are_asked_for():
     assert LIDAR in started(demo=True)
     assert LIDAR not in started(demo=True, skeleton_topic="bodies")
+
+
+def test_the_listener_takes_the_frame_that_a_file_tracks_in(params_file):
+    novelty = started(params_file=params_file(**{TRACKER: "fixed_frame: odom"}))[NOVELTY]
+    assert novelty.parameters == {"fixed_frame": "odom", "display_frame": "odom"}

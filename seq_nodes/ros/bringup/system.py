@@ -16,10 +16,12 @@ from seq_nodes.ros.node_settings import (
     PLAYER,
     RECORDER,
     TRACKER,
+    ListenerFrame,
     PlayerSettings,
     RecorderSettings,
     played_paths,
 )
+from seq_nodes.settings import Settings
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
 
 __all__ = ["DEMO_MODEL", "GROUPS", "Process", "System", "SystemSettings", "plan"]
@@ -89,11 +91,10 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
         start(MICROPHONE)
     for lidar in sensors.lidars:
         own = start(LIDAR, lidar.name, points=lidar.scans, skeletons=lidar.skeletons)
-        for name, value in arguments.of(TRACKER).items():  # a file may describe the sensor there
-            if name in SkeletonInput.declarations():
-                own.setdefault(name, value)
+        _inherit(own, arguments, SkeletonInput)
     tracker = start(TRACKER) if settings.tracker else {}
     novelty = start(NOVELTY) if settings.novelty else {}
+    _inherit(novelty, arguments, ListenerFrame)
     if recording:
         start(RECORDER).update(topics)
     if not system.nodes:
@@ -110,6 +111,13 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
     if system.playing:
         playback.update(topics, **_player_wiring(system, arguments, sensors, recorder))
     return system
+
+
+def _inherit(parameters: dict[str, Any], arguments: Arguments, group: type[Settings]) -> None:
+    """A parameter file need describe the robot only once, in the tracker's section."""
+    for name, value in arguments.of(TRACKER).items():
+        if name in group.declarations():
+            parameters.setdefault(name, value)
 
 
 def _is_folder(record: str) -> bool:
@@ -156,7 +164,8 @@ def _player_wiring(
     if recorder.record_scans:
         awaited[RECORDER] += [lidar.scans for lidar in sensors.lidars]
     if "audio" in sensors.played:
-        awaited[NOVELTY] = ["audio", f"{NOVELTY}/mute"]
+        awaited[NOVELTY] = ["audio", f"{NOVELTY}/mute", f"{NOVELTY}/context"]
+        awaited[NOVELTY] += transforms if arguments.given.get("fixed_frame") else []
         awaited[RECORDER] += ["truth/sounds", f"{NOVELTY}/scores", f"{NOVELTY}/events"]
         awaited[RECORDER] += ["audio"] if recorder.record_audio else []
     waits = [f"{topic}@{name}" for name in started for topic in awaited.get(name, ())]

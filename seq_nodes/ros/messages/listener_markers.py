@@ -1,8 +1,11 @@
-"""What RViz shows of the listener: a lamp, its state and its last event."""
+"""What RViz shows of the listener: a lamp with its state, and a pin where each event was heard."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from geometry_msgs.msg import Point
 from std_msgs.msg import Header
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
 from seq_nodes.novelty import Event
 from seq_nodes.ros.messages.markers import marker, opaque
@@ -14,11 +17,17 @@ _AMBER = (1.0, 0.7, 0.1)
 _GREEN = (0.2, 0.8, 0.3)
 _BLUE = (0.3, 0.55, 1.0)
 _GREY = (0.6, 0.6, 0.6)
+_LABELLED_PINS = 10
+
+
+class Pin(NamedTuple):
+    event: Event
+    position: list[float]
 
 
 def listener_markers(
     header: Header, position: tuple[float, ...], health: Report, last: Event | None, age_s: float
-) -> MarkerArray:
+) -> list[Marker]:
     """`age_s` is the time since the `last` event was announced."""
     state = str(health["state"]).replace("_", " ")
     if health.get("fault"):
@@ -33,7 +42,7 @@ def listener_markers(
     lamp = marker(header, "lamp", Marker.SPHERE, 0.35)
     lamp.color = opaque(*colour)
     heading = marker(header, "state", Marker.TEXT_VIEW_FACING, 0.3)
-    heading.text = state
+    heading.text = f"{health['context']}: {state}" if health.get("context") else state
     history = marker(header, "last_event", Marker.TEXT_VIEW_FACING, 0.22)
     if last:
         length = f"{(last.offset_ns - last.onset_ns) / NS:.1f} s long, {age_s:.0f} s ago"
@@ -44,4 +53,21 @@ def listener_markers(
     x, y, z = position
     for item, above_m in ((lamp, 0.0), (heading, 0.45), (history, -0.4)):
         item.pose.position = Point(x=x, y=y, z=z + above_m)
-    return MarkerArray(markers=[lamp, heading, history])
+    return [lamp, heading, history]
+
+
+def pin_markers(header: Header, pins: Sequence[Pin]) -> list[Marker]:
+    """A ball for each event, red while it is open. The latest ones have a label."""
+    if not pins:
+        return []
+    balls = marker(header, "pins", Marker.SPHERE_LIST, 0.2)
+    balls.points = [Point(x=x, y=y, z=z) for _, (x, y, z) in pins]
+    balls.colors = [opaque(*(_RED if pin.event.phase == "onset" else _AMBER)) for pin in pins]
+    labels = []
+    for number, (event, (x, y, z)) in enumerate(pins[-_LABELLED_PINS:]):
+        label = marker(header, "pin_labels", Marker.TEXT_VIEW_FACING, 0.2)
+        label.id = number
+        label.text = f"event {event.event_id}, kind {event.kind}"
+        label.pose.position = Point(x=x, y=y, z=z + 0.3)
+        labels.append(label)
+    return [balls, *labels]

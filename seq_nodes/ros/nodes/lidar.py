@@ -58,7 +58,8 @@ class LidarSkeletonNode(ManagedNode):
     def report(self) -> Report:
         self._skips.follow(self._scans.skipped)
         scans = dict(self._scans.report())
-        if scans["warning"] and self._scans.subscriber.publishers and not self._skips.recurring:
+        offered = self._scans.subscriber.publishers and not self._scans.replayed
+        if scans["warning"] and offered and not self._skips.recurring:
             scans["warning"] = f"{scans['warning']}; {loss_advice()}"
         own = {
             "warning": _FALLING_BEHIND if self._skips.recurring else self._extractor.warning,

@@ -17,7 +17,7 @@ from seq_nodes.ros.node_settings import NOVELTY, PlayerWiring, Wiring, listed
 from seq_nodes.ros.playback.playlist import Cue, Playlist, in_turn
 from seq_nodes.sources.audio.decoder import info_topic
 
-_PEOPLE_COMPANIONS = ("/tf_static", "/tf", "truth/people")
+_TRANSFORMS = ("/tf_static", "/tf")
 _log = logging.getLogger(__name__)
 
 
@@ -71,9 +71,9 @@ def _companion_topics(bag: Bag, sensors: dict[str, str]) -> dict[str, str]:
     endings = set()
     for theirs, ours in sensors.items():
         if ours != "audio":
-            endings |= set(_PEOPLE_COMPANIONS)
+            endings |= {*_TRANSFORMS, "truth/people"}
             continue
-        endings.add("truth/sounds")
+        endings |= {*_TRANSFORMS, "truth/sounds"}
         if info := info_topic(theirs, bag.topics):
             names[info] = "audio_info"
         for control in ("mute", "context"):

@@ -16,7 +16,7 @@ Report = Mapping[str, object]
 """Values for /diagnostics. A non-empty `fault` is an error, and a `warning` a warning."""
 
 _RECENT_S = 5.0
-_WARNINGS_BEFORE_LOGGING = 5  # a source that starts a moment after the node is no news
+_WARNINGS_BEFORE_LOGGING = 10  # a source that starts a moment after the node is no news
 
 
 def status(name: str, level: bytes, message: str, values: Report) -> DiagnosticStatus:

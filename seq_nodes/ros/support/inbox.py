@@ -14,6 +14,7 @@ from rclpy.node import Node
 from seq_nodes.streams import NS
 
 _MAX_GATHERING_NS = 2 * NS
+_FRESH_NS = NS // 200
 
 
 class _Item(NamedTuple):
@@ -26,9 +27,13 @@ class Inbox:
 
     A guard condition runs after the subscriptions in each round of the executor. A round that
     brings nothing from before the gathering began shows that the backlog is complete.
+
+    A message that has only just been sent shows that there is no backlog, and is acted on at once.
+    A `strict` inbox waits all the same, for a tick of /clock that was sent a moment before it.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, strict: bool) -> None:
+        self._strict = strict
         self._round_end = node.create_guard_condition(self._end_round)
         self._items: list[_Item] = []
         self._latest_ns: dict[object, int] = {}
@@ -37,15 +42,21 @@ class Inbox:
 
     def put(self, source: object, sent_ns: int, action: Callable[[], None]) -> None:
         """Queue an action. Those of one `source` keep their order, whatever their times."""
+        if not (self._strict or self._items) and 0 <= time.time_ns() - sent_ns < _FRESH_NS:
+            action()
+        else:
+            self._queue(source, sent_ns, action)
+
+    def put_now(self, action: Callable[[], None]) -> None:
+        """Act once everything that has been sent so far is handled."""
+        self._queue(self, time.time_ns(), action)
+
+    def _queue(self, source: object, sent_ns: int, action: Callable[[], None]) -> None:
         sent_ns = max(sent_ns, self._latest_ns.get(source, 0))
         self._latest_ns[source] = sent_ns
         self._items.append(_Item(sent_ns, action))
         if len(self._items) == 1:
             self._begin()
-
-    def put_now(self, action: Callable[[], None]) -> None:
-        """Act once everything that has been sent so far is handled."""
-        self.put(self, time.time_ns(), action)
 
     def _begin(self) -> None:
         self._began_ns = time.time_ns()

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from std_msgs.msg import Bool
 
-from seq_nodes.ros.support.node import FOLLOW_S, BaseNode
+from seq_nodes.ros.support.node import BaseNode
+
+_WATCH_S = 0.5
 
 
 class MuteInput:
@@ -21,7 +23,7 @@ class MuteInput:
         self._holders: set[bytes] = set()
         self._input = node.subscribe(topic, ["std_msgs/msg/Bool"], self._receive)
         self.topic = self._input.topic
-        node.every(FOLLOW_S, self._watch)
+        node.every(_WATCH_S, self._watch)
 
     @property
     def muted(self) -> bool:

@@ -20,6 +20,7 @@ from seq_nodes.ros.support.inbox import Inbox
 from seq_nodes.ros.support.inputs import Input
 from seq_nodes.ros.support.pacing import MARK_TOPIC, MARK_TYPE, REACHED_TOPIC
 from seq_nodes.ros.support.parameters import Parameters
+from seq_nodes.ros.support.subscriber import HAS_MESSAGE_INFO, qos_events
 from seq_nodes.ros.support.timeline import Timeline
 
 QUEUE = 500
@@ -43,8 +44,9 @@ class BaseNode(Node):
         self.settings = Parameters(self, groups_of(executable), self.apply_settings)
         self.scope = ExitStack()
         self.health = Health(self)
-        self.inbox = Inbox(self)
         self.timeline = Timeline(self.get_parameter("use_sim_time").value is True)
+        strict = self.timeline.simulated or self.settings[Wiring].replay or not HAS_MESSAGE_INFO
+        self.inbox = Inbox(self, strict)
         self._inputs: list[Input] = []
         self.every(1.0, lambda: self.inbox.put_now(self._publish_health))
         self.every(FOLLOW_S, self._follow_publishers)
@@ -76,7 +78,9 @@ class BaseNode(Node):
         return node_folder(self.get_fully_qualified_name())
 
     def advertise(self, kind: Any, topic: str, qos: QoSProfile | int = QUEUE) -> Publisher:
-        publisher = self.create_publisher(kind, topic, qos)
+        # The executor would wait on two QoS events for each, which costs more than our messages.
+        no_events = qos_events.PublisherEventCallbacks(use_default_callbacks=False)
+        publisher = self.create_publisher(kind, topic, qos, event_callbacks=no_events)
         self.scope.callback(self.destroy_publisher, publisher)
         return publisher
 

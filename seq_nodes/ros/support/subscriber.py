@@ -11,8 +11,13 @@ from rclpy.subscription import Subscription
 from seq_nodes.errors import InputError
 from seq_nodes.ros.messages.definitions import message_class
 
-_HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble has none
-_OVERLAP_S = 1.0 if _HAS_MESSAGE_INFO else 0.0
+try:
+    from rclpy import event_handler as qos_events
+except ImportError:  # Humble
+    from rclpy import qos_event as qos_events  # type: ignore[no-redef]
+
+HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble has none
+_OVERLAP_S = 1.0 if HAS_MESSAGE_INFO else 0.0
 _SILENT_TYPE_S = 1.0
 
 MessageInfo = Mapping[str, Any]
@@ -118,10 +123,15 @@ class Subscriber:
         if type_name != self.type_name:
             self.close()
             self._heard_at = time.monotonic()
-        callback = self._take if _HAS_MESSAGE_INFO else lambda data: self._take(data, {})
+        callback = self._take if HAS_MESSAGE_INFO else lambda data: self._take(data, {})
         for quality in qualities - set(self._subscriptions):
             self._subscriptions[quality] = self._node.create_subscription(
-                kind, self._name, callback, quality.profile(self._depth), raw=True
+                kind,
+                self._name,
+                callback,
+                quality.profile(self._depth),
+                event_callbacks=qos_events.SubscriptionEventCallbacks(use_default_callbacks=False),
+                raw=True,
             )
             self._changed_at = time.monotonic()
         self.type_name = type_name

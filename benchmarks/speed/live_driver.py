@@ -61,6 +61,12 @@ def room(rate_hz: int = RATE_HZ, channels: int = 1) -> Iterator[bytes]:
         yield serialize_message(audio_cloud(chunk, rate_hz, round(count * CHUNK_S * NS)))
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of all a process's threads, DDS's included."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / NS
+
+
 class Driven:
     """One node in a namespace of its own. `ready_s` runs from its start until it advertises."""
 
@@ -101,9 +107,7 @@ class Driven:
 
     @property
     def cpu_s(self) -> float:
-        """Of all its threads, DDS's included."""
-        threads = Path(f"/proc/{self.process.pid}/task").glob("*/schedstat")
-        return sum(int(thread.read_text().split()[0]) for thread in threads) / NS
+        return cpu_seconds(self.process.pid)
 
     @property
     def memory_mb(self) -> float:

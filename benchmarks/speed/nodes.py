@@ -1,7 +1,9 @@
-"""The live nodes beside a bare rclpy relay: CPU, latency, memory, start-up and markers."""
+"""The live nodes beside a bare rclpy relay: CPU, latency, memory, start-up and markers.
+
+Then the whole robot, for a minute.
+"""
 
 import itertools
-import os
 import time
 from collections.abc import Iterator
 
@@ -11,6 +13,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.speed.live_driver import CHUNK_S, FRAME_S, Driven, crowd, paced, private_ros, room
+from benchmarks.speed.soak import whole_robot
 from seq_nodes.ros.clouds import header_at
 from seq_nodes.ros.messages.track_markers import TrackMarkers
 from seq_nodes.ros.node_settings import NOVELTY, TRACKER
@@ -42,7 +45,7 @@ def beside_relay(
 
 
 def while_training() -> None:
-    """Until it has a model the node publishes no scores, so its own figures are read."""
+    """The node's own figures are read, as it publishes no scores at first."""
     feed, worst_ms, medians_ms = room(), 0.0, []
     with Driven(NOVELTY, novelty_model='""', learning_s=120) as node:
         for _ in paced(12.1, CHUNK_S / 10):
@@ -58,29 +61,6 @@ def while_training() -> None:
     print(
         f"\nWhile it trains on site, the detector takes in a message in {max(medians_ms):.2f} ms"
         f" (median; worst {worst_ms:.1f} ms) and loses {health['lost']}."
-    )
-
-
-def on_one_core() -> None:
-    people, sound = crowd(50), room(48_000, 2)
-    with Driven(TRACKER) as tracker, Driven(NOVELTY) as novelty:
-        nodes = (tracker, novelty)
-        for thread in (thread for node in nodes for thread in node.process.threads()):
-            os.sched_setaffinity(thread.id, {min(os.sched_getaffinity(0))})
-        next(people), next(sound)
-        cpu_s = sum(node.cpu_s for node in nodes)
-        for count in paced(SECONDS, CHUNK_S):
-            novelty.send(next(sound))
-            if tracker.sent < count * CHUNK_S / FRAME_S:
-                tracker.send(next(people))
-        share = (sum(node.cpu_s for node in nodes) - cpu_s) / SECONDS
-        time.sleep(1)
-        healths = [node.health() for node in nodes]
-        sent = tracker.sent + novelty.sent
-        used = sum(int(health["received"]) - int(health["dropped"]) for health in healths)
-    print(
-        f"\nBoth nodes on one core, with 50 people at 30 Hz and 48 kHz stereo, use {share:.1%}"
-        f" of it and drop {sent - used} of {sent} messages."
     )
 
 
@@ -146,10 +126,10 @@ def main() -> None:
         )
         beside_relay("Detector, 32 ms messages", NOVELTY, room(), CHUNK_S)
         beside_relay("Detector, 48 kHz stereo", NOVELTY, room(48_000, 2), CHUNK_S)
-        on_one_core()
         while_training()
         footprint()
         markers()
+        whole_robot(minutes=1, stretches=1)
 
 
 if __name__ == "__main__":

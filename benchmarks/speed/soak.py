@@ -1,36 +1,57 @@
-"""Twenty minutes through both live nodes: memory and time a message must stay flat."""
+"""The whole robot, live: its CPU, memory and delay must be low, and stay flat."""
 
 import argparse
 
-from benchmarks.speed.live_driver import CHUNK_S, FRAME_S, Driven, crowd, paced, private_ros, room
-from seq_nodes.ros.node_settings import NOVELTY, TRACKER
+import numpy as np
 
-STRETCHES = 5
+from benchmarks.speed.live_driver import private_ros
+from benchmarks.speed.live_robot import NODES, Robot, Stretch
+
+WARM_UP_S = 5
+
+
+def whole_robot(minutes: float, stretches: int, walk_s: float = 15) -> None:
+    """Print a row for each stretch, and what each node has lost."""
+    with Robot(walk_s) as robot:
+        robot.run(WARM_UP_S)
+        print(
+            "\n| Minute | CPU, % of a core: Lidar + tracker + detector | Memory, MB"
+            " | Scan to box, ms: p50, p99 | Scans answered | Boxes a scan |\n"
+            "|---|---|---|---|---|---|"
+        )
+        for count in range(1, stretches + 1):
+            stretch = robot.run(60 * minutes / stretches)
+            print(f"| {minutes * count / stretches:g} | {' | '.join(cells(stretch))} |", flush=True)
+        print()
+        for name in NODES:
+            status = robot.statuses[name]
+            counts = (f"{key} {status[key]}" for key in ("received", "dropped", "lost"))
+            print(f"- `{name}`: {', '.join(counts)}; {status['message']}")
+
+
+def cells(stretch: Stretch) -> list[str]:
+    def summed(values: dict[str, float], form: str) -> str:
+        parts = " + ".join(format(values[name], form) for name in NODES)
+        return f"{parts} = {sum(values.values()):{form}}"
+
+    median_ms, worst_ms = np.percentile(stretch.latencies_ms, [50, 99])
+    return [
+        summed(stretch.cpu_percent, ".1f"),
+        summed(stretch.memory_mb, ".0f"),
+        f"{median_ms:.0f}, {worst_ms:.0f}",
+        f"{len(stretch.latencies_ms)} of {stretch.scans}",
+        f"{stretch.people:.1f}",
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20)
-    stretch_s = parser.parse_args().minutes * 60 / STRETCHES
-    people, sound = crowd(20), room(48_000, 2)
-    print("| Minute | Tracker: MB | CPU ms a message | Detector: MB | CPU ms a message |")
-    print("|---|---|---|---|---|")
-    with private_ros(), Driven(TRACKER) as tracker, Driven(NOVELTY) as novelty:
-        nodes = (tracker, novelty)
-        for stretch in range(1, STRETCHES + 1):
-            before = [(node.cpu_s, node.sent) for node in nodes]
-            for _ in paced(stretch_s, CHUNK_S):
-                novelty.send(next(sound))
-                if tracker.sent < novelty.sent * CHUNK_S / FRAME_S:
-                    tracker.send(next(people))
-            cells = [
-                f"{node.memory_mb:.1f} | {1e3 * (node.cpu_s - cpu_s) / (node.sent - sent):.2f}"
-                for node, (cpu_s, sent) in zip(nodes, before, strict=True)
-            ]
-            print(f"| {stretch * stretch_s / 60:g} | {' | '.join(cells)} |", flush=True)
-        for node in nodes:
-            node.health()  # the next status counts the last message
-            print(f"\nSent {node.sent}: {node.health()}")
+    parser.add_argument("--stretches", type=int, default=5, help="rows of the table")
+    parser.add_argument("--walk-s", type=float, default=15, help="seconds of distinct scans")
+    arguments = parser.parse_args()
+    with private_ros():
+        whole_robot(arguments.minutes, arguments.stretches, arguments.walk_s)
 
 
 if __name__ == "__main__":

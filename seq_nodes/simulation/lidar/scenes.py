@@ -111,10 +111,10 @@ class Scene:
             if clear_of_sensor and self.claim(place, min((high - low)[:2].mean() / 2.4, 1.3)):
                 self.add(things, turn(rng.uniform(0, 7)) * rng.normal(1, 0.05, 3), place)
 
-    def enclose(self, ceiling: bool) -> None:
+    def enclose(self, ceiling: bool, lowest_m: float = 2.5) -> None:
         """Put up walls, with steps and doorways, at about the scene's reach."""
         rng = self.rng
-        height = rng.uniform(2.5, 4.5) if ceiling else rng.uniform(1, 8)
+        height = rng.uniform(lowest_m, lowest_m + 2) if ceiling else rng.uniform(1, 8)
         if ceiling:
             self.things.append(Thing.of([box((0, 0, height + 0.1), (200, 200, 0.2))]))
         for angle in rng.uniform(0, np.pi / 2) + np.arange(4) * np.pi / 2:
@@ -202,16 +202,16 @@ class Scene:
 
 
 def random_scene(
-    poses: Poses, rng: Generator, width_deg: float, reach_m: float, crowding: float = 1
+    poses: Poses, rng: Generator, width_deg: float, reach_m: float, clutter: float = 1
 ) -> Scene:
     """A room, or more likely a street where `reach_m` is long."""
     scene = Scene(rng, reach_m, width_deg)
     indoors = rng.random() < (0.85 if reach_m < 12 else 0.2)
     count = width_deg / 100 * reach_m**0.75
     scene.enclose(ceiling=indoors)
-    scene.line_walls(AT_WALLS if indoors else OUTDOORS, reach_m * rng.uniform(0.01, 0.12))
+    scene.line_walls(AT_WALLS if indoors else OUTDOORS, reach_m * rng.uniform(0.01, 0.12) / clutter**2)
     makers = INDOORS if indoors else OUTDOORS
-    scene.furnish(makers, round(count * rng.uniform(0.3, 2)))
-    scene.populate(poses, round(crowding * count * rng.uniform(1.3, 3.3)))
-    scene.furnish(makers, round(count * rng.uniform(0.3, 2)))
+    scene.furnish(makers, round(clutter * count * rng.uniform(0.3, 2)))
+    scene.populate(poses, round(count * rng.uniform(1.3, 3.3)))
+    scene.furnish(makers, round(clutter * count * rng.uniform(0.3, 2)))
     return scene

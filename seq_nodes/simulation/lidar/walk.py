@@ -1,18 +1,53 @@
-"""Scans of people who walk about a furnished room."""
+"""Scans of people who move about a scene."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from seq_nodes.simulation.lidar.bodies import body
-from seq_nodes.simulation.lidar.scenes import INDOORS, Scene
+from seq_nodes.simulation.lidar.scenes import AT_WALLS, INDOORS, Scene
 from seq_nodes.simulation.lidar.sensors import Sensor
+from seq_nodes.simulation.lidar.shapes import Thing
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.streams import NS, Array, Scan
 
 DEMO_SENSOR = Sensor(lines=32, elevations_deg=(-25, 15), step_deg=0.4)
 SENSOR_HEIGHT_M = 1.3
 FRAME_ID = "lidar"
+
+
+def scans_of(
+    things: Sequence[Thing],
+    frames: Array,
+    sensor: Sensor,
+    poses: Array,
+    rate_hz: float = 10,
+    seed: int = 0,
+) -> Iterator[Scan]:
+    """A scan of each of `frames` [frame, person, 13, 3], stamped from 0 and without its pose.
+
+    `poses` is the sensor's pose [4, 4], or one for each frame.
+    """
+    rng = np.random.default_rng(seed)
+    poses = np.broadcast_to(poses, (len(frames), 4, 4))
+    for number, (everyone, pose) in enumerate(zip(frames, poses, strict=True)):
+        bodies = [body(j, n, np.random.default_rng([seed, n])) for n, j in enumerate(everyone)]
+        points, _ = sensor.scan([*things, *bodies], pose, rng)
+        yield Scan(points, round(number / rate_hz * NS), FRAME_ID)
+
+
+def room_around(frames: Array, seed: int = 0) -> Scene:
+    """A furnished room about the origin that leaves the people of `frames` free to move."""
+    places = frames.mean(axis=2)[..., :2].reshape(-1, 2)
+    room = Scene(
+        np.random.default_rng(seed), reach_m=(np.hypot(*places.T).max(initial=3) + 1.5) / 0.65
+    )
+    room.taken += [(x, y, 0.6) for x, y in np.unique((2 * places).round() / 2, axis=0)]
+    room.taken.append((0, 0, 1.2))
+    room.enclose(ceiling=True, lowest_m=3.8)
+    room.line_walls(AT_WALLS, gap_m=1.5)
+    room.furnish(INDOORS, 25)
+    return room
 
 
 def scan_scene(
@@ -22,25 +57,16 @@ def scan_scene(
     seed: int = 0,
     sensor: Sensor = DEMO_SENSOR,
 ) -> Iterator[tuple[Scan, Array]]:
-    """Each scan, stamped from 0, with its truth: a row of t, id, x, y for each person.
+    """Each scan of some walkers, with its truth: a row of t, id, x, y for each person.
 
-    The sensor stands beside the floor that the people walk on. The truth is the mean of a
-    person's joints, measured from below the sensor.
+    The sensor stands beside the floor that they walk on. The truth is the mean of a person's
+    joints, measured from below the sensor.
     """
-    rng = np.random.default_rng(seed)
-    frames = walkers(round(seconds * rate_hz), people, rate_hz, rng).astype(float)
-    walked = np.abs(frames[..., :2]).max(initial=3)
-    frames[..., 0] += walked + 1
-    room = Scene(rng, reach_m=(2 * walked + 2) / 0.65)
-    room.taken.append((walked + 1, 0, 1.4 * walked + 0.5))
-    room.enclose(ceiling=True)
-    room.furnish(INDOORS, 40)
+    frames = walkers(round(seconds * rate_hz), people, rate_hz, np.random.default_rng(seed))
+    frames = frames.astype(float)
+    frames[..., 0] += 1.5 - frames[..., 0].min(initial=0)
     pose = sensor.pose((0, 0, SENSOR_HEIGHT_M))
-    for frame, everyone in enumerate(frames):
-        bodies = [body(j, n, np.random.default_rng([seed, n])) for n, j in enumerate(everyone)]
-        points, _ = sensor.scan(room.things + bodies, pose, rng)
-        t = frame / rate_hz
-        truth = np.column_stack(
-            [np.full(people, t), np.arange(people), everyone.mean(axis=1)[:, :2]]
-        )
-        yield Scan(points, round(t * NS), FRAME_ID), truth
+    scans = scans_of(room_around(frames, seed).things, frames, sensor, pose, rate_hz, seed)
+    for scan, centres in zip(scans, frames.mean(axis=2), strict=True):
+        t = np.full(people, scan.stamp_ns / NS)
+        yield scan, np.column_stack([t, np.arange(people), centres[:, :2]])

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from seq_nodes.novelty.frontend.features import RATE_HZ, SPECTRUM, WAVEFORM, Features
+from seq_nodes.novelty.frontend.features import SPECTRUM, WAVEFORM, Features
 from seq_nodes.novelty.listening.default import DefaultNormal
 from seq_nodes.novelty.listening.paper import PaperNormal
 from seq_nodes.novelty.listening.protocols import Normal
 from seq_nodes.streams import Array
-
-__all__ = ["DEFAULT", "PAPER", "PRESETS", "RATE_HZ", "Preset"]
 
 
 @dataclass(frozen=True)

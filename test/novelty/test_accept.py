@@ -73,3 +73,8 @@ def test_unknown_and_forgotten_events_and_too_many_sounds_are_refused(monkeypatc
     assert [each.number for each in model.accepted] == list(np.arange(MAX_ACCEPTED) + 1)
     with pytest.raises(InputError, match="at most; undo one"):
         model.with_accepted(sound)
+
+
+def test_a_time_chooses_the_sound_on_top_and_not_the_alarm_under_it():
+    audio = with_tone(with_tone(room(20), 1, 19), 14, 15, hz=700)
+    assert heard(audio, accept(MODEL, [messages(audio, RATE)], at_s=[14.1])) == near((1, 19))

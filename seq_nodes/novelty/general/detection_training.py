@@ -24,7 +24,7 @@ POOL, USES = 1500, 3
 LEARNING_RATE, WEIGHT_DECAY, MAX_GRADIENT = 4e-3, 0.03, 1.0
 HEARD_S, HEARD_SHARES = ((7, 28), (28, 130), (130, 300)), (0.1, 0.82, 0.08)
 """Seconds of sound that a profile is made from, and how often each range is drawn."""
-GAIN_DB, GAIN_STEP_DB, GAIN_STEP_SHARE = 1.0, 7.0, 0.1
+GAIN_DB, GAIN_STEP_DB, GAIN_STEP_SHARE = 1.0, 7.0, 0.2
 """The mean size of the change of gain since then; and at some sites, the largest sudden one."""
 
 

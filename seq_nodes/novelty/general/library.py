@@ -64,10 +64,19 @@ def bursts_in(frames: Array) -> list[slice]:
     return [slice(run[0], run[-1] + 1) for run in runs]
 
 
-def _recorded(folder: Path) -> Iterator[tuple[str, str, float, Array]]:
+def write_credits(folder: Path, path: Path) -> None:
+    """One line for each recording: who made it, its licence and where it is published."""
+    lines = {f"{row['credit']}; {row['licence']}; {row['origin']}\n" for row in _sources(folder)}
+    path.write_text("".join(sorted(lines, key=lambda line: (line.lower(), line))), encoding="utf-8")
+
+
+def _sources(folder: Path) -> list[dict[str, str]]:
     with open(folder / "sources.tsv", encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    for row in rows:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def _recorded(folder: Path) -> Iterator[tuple[str, str, float, Array]]:
+    for row in _sources(folder):
         samples, rate_hz = soundfile.read(folder / row["file"], dtype="float32")
         for speed in SPEEDS:
             played = soxr.resample(samples, rate_hz * speed, RATE_HZ)

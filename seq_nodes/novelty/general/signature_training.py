@@ -16,7 +16,7 @@ from seq_nodes.novelty.scoring.profile import STEP
 from seq_nodes.streams import Array
 
 SOURCES, BACKGROUNDS, BACKGROUND_FRAMES = 192, 300, 1500
-POOL, USES = 40, 5
+POOL, USES = 100, 3
 """Batches wait in a pool, and are drawn this often on average."""
 LEARNING_RATE, TEMPERATURE, WIDTH = 3e-3, 0.1, 128
 LEVELS_DB = (2, 24)
@@ -59,23 +59,28 @@ class Pairs:
         self._sites = [site / site.sum(axis=1).mean() for site in sites]
         self._medians = [np.median(site, axis=0) for site in self._sites]
 
-    def batch(self) -> tuple[Tensor, Tensor]:
-        """Inputs and weights; rows 2k and 2k + 1 are of one source."""
+    def moments(self) -> Iterator[tuple[Array, Array]]:
+        """Frames and their background; two in a row are of one source."""
         rng = self._rng
-        inputs = np.zeros((2 * SOURCES, SIGNATURE_FRAMES // STEP, 3 * BANDS), np.float32)
-        weights = np.zeros(inputs.shape[:2], np.float32)
-        for pair, source in enumerate(rng.choice(len(self._sources), SOURCES, replace=False)):
+        for source in rng.choice(len(self._sources), SOURCES, replace=False):
             clips = self._sources[source]
             colour = self._maker.colour(2 * COLOUR)
             site = rng.integers(BACKGROUNDS)
-            for row in 2 * pair, 2 * pair + 1:
+            for _ in range(2):
                 site = site if rng.random() < 0.5 else rng.integers(BACKGROUNDS)
                 sound = self._moment(clips[rng.integers(len(clips))]) * colour
                 start = rng.integers(BACKGROUND_FRAMES - len(sound))
-                frames = self._maker.mix(self._sites[site][start : start + len(sound)], sound)
-                values, shares = signature_inputs(frames, self._medians[site])
-                inputs[row, : len(shares)] = values
-                weights[row, : len(shares)] = shares
+                normal = self._sites[site][start : start + len(sound)]
+                yield self._maker.mix(normal, sound), self._medians[site]
+
+    def batch(self) -> tuple[Tensor, Tensor]:
+        """The inputs and weights of `moments`."""
+        inputs = np.zeros((2 * SOURCES, SIGNATURE_FRAMES // STEP, 3 * BANDS), np.float32)
+        weights = np.zeros(inputs.shape[:2], np.float32)
+        for row, moment in enumerate(self.moments()):
+            values, shares = signature_inputs(*moment)
+            inputs[row, : len(shares)] = values
+            weights[row, : len(shares)] = shares
         return torch.from_numpy(inputs), torch.from_numpy(weights)
 
     def _moment(self, clip: Clip) -> Array:
@@ -94,7 +99,7 @@ def fit_signatures(
     """Each moment should find its partner among all those of a batch. Yields each step's loss."""
     optimiser = SOAP(network.parameters(), LEARNING_RATE, precondition_frequency=20)
     partners = torch.arange(2 * SOURCES) ^ 1
-    pool = [pairs.batch() for _ in range(USES)]
+    pool = [pairs.batch() for _ in range(POOL // 5)]
     for done in range(steps):
         if not done % USES:
             pool = [*pool[-POOL:], pairs.batch()]

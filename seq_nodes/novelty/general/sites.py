@@ -31,6 +31,8 @@ NOVEL_DB_SHARES = (0.06, 0.6, 0.34)
 STRAY_DB = (-22, -6)
 """Every site also has sounds that come only once, but are too small to report."""
 LASTING_SHARE = 0.04
+CLICK_DB, CLICK_SHARE = 12, 0.2
+"""This share of the novel sounds that are so loud is cut down to a few frames."""
 _COSINES = np.cos(np.outer(range(6), np.linspace(0, np.pi, BANDS))).astype(np.float32)
 _COSINES[1:] /= np.sqrt(np.arange(1, 6))[:, None]
 
@@ -81,6 +83,9 @@ class SiteMaker:
         while at < len(frames):
             sound, span = self.novel_sound(site.classes)
             level_db = rng.uniform(*NOVEL_DB[rng.choice(3, p=NOVEL_DB_SHARES)])
+            if level_db > CLICK_DB and rng.random() < CLICK_SHARE:
+                sound = sound[sound.sum(axis=1).argmax() :][: rng.integers(2, 5)]
+                sound, span = sound / sound.sum(axis=1).mean(), slice(0, len(sound))
             _paste(added, usual * _ratio(level_db) * sound, at)
             novel[max(at + span.start, 0) : max(at + span.stop, 0)] = True
             at += len(sound) + int(rng.integers(30, 450))

@@ -1,10 +1,12 @@
 """Changing a trained model from recordings, without training it again."""
 
+import itertools
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty.detector import Detector
-from seq_nodes.novelty.events import AcceptedSound, Event
+from seq_nodes.novelty.events import AcceptedSound, Detection
 from seq_nodes.novelty.frontend.stream import Heard
 from seq_nodes.novelty.learning.dataset import gather
 from seq_nodes.novelty.model import NoveltyModel
@@ -14,8 +16,17 @@ from seq_nodes.streams import NS, Sound
 MIN_CALIBRATION_S = 30
 NEAR_S = 0.1
 """A time that is given for an event may lie this far outside it."""
-REPEAT = 0.9
-"""A sound whose signatures are this similar to an accepted one's adds nothing to it."""
+REPEAT, REPEAT_DB = 0.9, 3
+"""A sound that is this similar to an accepted one, and less than this much louder, adds nothing."""
+
+
+class _Found(NamedTuple):
+    """An ended event. Its times count from the recording's first sample."""
+
+    sound: AcceptedSound
+    kind: int
+    onset_s: float
+    offset_s: float
 
 
 def calibrate(model: NoveltyModel, recordings: Iterable[Iterable[Heard]]) -> NoveltyModel:
@@ -45,38 +56,42 @@ def accept(
     unmatched = {f"of kind {kind}" for kind in kinds} | {f"at {time:g} s" for time in at_s}
     corrected = model
     for recording in recordings:
-        for event, start_ns, sound in _events(Detector(model, settings), recording):
-            onset_s, offset_s = ((ns - start_ns) / NS for ns in (event.onset_ns, event.offset_ns))
-            chosen = {f"of kind {kind}" for kind in kinds if kind == event.kind}
-            chosen |= {f"at {t:g} s" for t in at_s if onset_s - NEAR_S <= t <= offset_s + NEAR_S}
-            unmatched -= chosen
+        found = list(_found(Detector(model, settings), recording))
+        chosen = {f"of kind {kind}": [f for f in found if f.kind == kind] for kind in kinds}
+        chosen |= {f"at {time:g} s": _at(found, time) for time in at_s}
+        unmatched -= {choice for choice, events in chosen.items() if events}
+        for each in itertools.chain(*chosen.values()) if chosen else found:
             added = corrected.accepted[len(model.accepted) :]
-            if (chosen or not (kinds or at_s)) and not any(_repeats(sound, s) for s in added):
-                corrected = corrected.with_accepted(sound)
+            if not any(_repeats(each.sound, earlier) for earlier in added):
+                corrected = corrected.with_accepted(each.sound)
     if unmatched or corrected is model:
         which = " or ".join(sorted(unmatched)) or "to accept"
         raise InputError(f"the audio has no event {which}; `seq-nodes detect` lists its events")
     return corrected
 
 
-def _events(
-    detector: Detector, recording: Iterable[Heard]
-) -> Iterator[tuple[Event, int, AcceptedSound]]:
-    """Each ended event, the time of the recording's first sample, and the event's sound."""
-    starts_ns: list[int] = []
+def _found(detector: Detector, recording: Iterable[Heard]) -> Iterator[_Found]:
+    def ended(detection: Detection) -> Iterator[_Found]:
+        for event in detection.events:
+            if event.phase == "end":
+                times_s = ((ns - (start_ns or 0)) / NS for ns in (event.onset_ns, event.offset_ns))
+                yield _Found(detector.sound_of(event.event_id), event.kind, *times_s)
 
-    def announced() -> Iterator[Event]:
-        for heard in recording:
-            if isinstance(heard, Sound) and not starts_ns:
-                starts_ns.append(heard.stamp_ns)
-            yield from detector.update(heard).events
-        yield from detector.flush().events
+    start_ns: int | None = None
+    for heard in recording:
+        if start_ns is None and isinstance(heard, Sound):
+            start_ns = heard.stamp_ns
+        yield from ended(detector.update(heard))
+    yield from ended(detector.flush())
 
-    for event in announced():
-        if event.phase == "end":
-            yield event, starts_ns[0], detector.sound_of(event.event_id)
+
+def _at(found: list[_Found], time_s: float) -> list[_Found]:
+    """Of the events that cover a time, the one that began nearest to it, not one under it."""
+    covering = [each for each in found if each.onset_s - NEAR_S <= time_s <= each.offset_s + NEAR_S]
+    return sorted(covering, key=lambda each: abs(each.onset_s - time_s))[:1]
 
 
 def _repeats(sound: AcceptedSound, earlier: AcceptedSound) -> bool:
     similarity = (sound.signatures @ earlier.signatures.T).max(axis=1).mean()
-    return similarity > REPEAT and not sound.lasting and sound.loudest_db < earlier.loudest_db + 3
+    louder = sound.loudest_db > earlier.loudest_db + REPEAT_DB
+    return similarity > REPEAT and not louder and not sound.lasting

@@ -111,10 +111,10 @@ class ContrastedFit(Fit):
 
     features = SPECTRUM
     sizes = SITE_VRNN
-    fewest_steps = 300
-    most_steps = 700
+    fewest_steps = 200
+    most_steps = 500
     learning_rate = 8e-3
-    batch = 192
+    batch = 128
 
     def __init__(self, frames: Array, rng: np.random.Generator) -> None:
         super().__init__(frames, rng)

@@ -13,7 +13,7 @@ from benchmarks.tracker.make_model import IMITATION_BATCHES, compiled, motion, p
 from benchmarks.tracker.runs import table
 from seq_nodes.tracker import TrackerModel
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
-from seq_nodes.tracker.learning.episodes import simulate
+from seq_nodes.tracker.learning.episodes import SKELETON_SENSORS, simulate
 from seq_nodes.tracker.learning.rollout import roll_out
 from seq_nodes.tracker.policies.layers import initial_weights
 from seq_nodes.tracker.policies.learned import LearnedPolicy
@@ -62,7 +62,7 @@ def row(name, weights, episodes):
 
 
 def main():
-    episodes = simulate(mocap(held_out=True), 1024, np.random.default_rng(1))
+    episodes = simulate(mocap(held_out=True), 1024, np.random.default_rng(1), SKELETON_SENSORS)
     header = ["Policy", "RMSE, cm", "Mean error, cm", "Change of error a frame, cm", "Within 10 cm"]
     table("Ablation", header, (row(*policy, episodes) for policy in policies()))
 

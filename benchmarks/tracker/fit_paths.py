@@ -15,17 +15,18 @@ from benchmarks.tracker import sites
 from benchmarks.tracker.fitting import fit, perceptron
 from seq_nodes.streams import NS
 from seq_nodes.tracker import Tracker, TrackerModel
-from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, as_complex
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, UNITS, as_complex
 from seq_nodes.tracker.paths.predictor import SHIPPED, describe
 
 HELD_OUT = "zara02"
-VIEWS = {"zara01": 5, "students03": 2}
+VIEWS = {"zara01": 6, "students03": 4}
 """How many sensors see each part of a recording."""
 PART_S = 45
 EVERY_S = 0.3
 SWAY_M = 0.025
-HIDDEN = (64, 64)
-STEPS = 3000
+BACKWARDS_SHARE = 0.4
+HIDDEN = (64, UNITS)
+STEPS = 5000
 BATCH = 512
 LATER_S = AHEAD_S[1:]
 
@@ -48,12 +49,21 @@ def swaying(people, rng):
         yield person.moved(rng.uniform(0, SWAY_M) * side * np.sin(phase))
 
 
+def varied(people, rng):
+    """Two recordings are soon learnt by heart, so scale them, and play some backwards."""
+    if rng.random() < BACKWARDS_SHARE:
+        people = [sites.Person(PART_S + 1 - person.end_s, person.joints[::-1]) for person in people]
+    stretch = rng.uniform(-0.2, 0.2)
+    return [person.moved(stretch * person.joints.mean(axis=1) @ [1, 1j, 0]) for person in people]
+
+
 def scenes(names, rng):
     for name in names:
         for start_s in np.tile(np.arange(0, sites.CROWDS[name] - 20, PART_S), VIEWS.get(name, 4)):
-            people = list(swaying(sites.window(sites.crowd(name), start_s, PART_S), rng))
+            people = sites.window(sites.crowd(name), start_s, PART_S)
+            people = list(swaying(varied(people, rng), rng))
             yield people
-            if rng.random() < 0.15:
+            if rng.random() < 0.1:
                 yield sites.driven_past(people, rng)
     for _ in range(6):
         yield sites.visitors(PART_S, rng)
@@ -71,7 +81,7 @@ def future(people, names, t):
 
 
 def examples(people, model, rng):
-    rate_hz = rng.choice([5, 10, 10, 15, 20])
+    rate_hz = rng.choice([5, 10, 10, 10, 15])
     tracker = Tracker(model)
     for count, frame in enumerate(sites.observe(people, rate_hz, sites.random_errors(rng), rng)):
         if len(tracker.update(frame)) and count % round(EVERY_S * rate_hz) == 0:

@@ -32,7 +32,7 @@ def walking_scene(
     seed: int = 0,
     errors: SensorErrors | None = None,
 ) -> tuple[Array, Array, Array]:
-    """Times [frame], the joints a sensor reports [frame, slot, 13, 3], and truth [row, 4].
+    """Return times [frame], the joints a sensor reports [frame, slot, 13, 3], and truth [row, 4].
 
     A slot is no identity. A row of truth is t, id, x, y: the ground position of the joints' mean.
     """
@@ -48,7 +48,7 @@ def walking_scene(
 
 
 def walkers(frames: int, people: int, rate_hz: float, rng: np.random.Generator) -> Array:
-    """True joints [frame, person, 13, 3], in a square room centred on the origin."""
+    """Return true joints [frame, person, 13, 3], in a square room centred on the origin."""
     place, velocity, heading = _paths(frames, people, 1 / rate_hz, rng)
     size = rng.uniform(0.88, 1.1, people)
     build = size[:, None] * rng.normal(1, 0.015, (people, 7)).repeat(2, axis=1)[:, 1:]
@@ -67,15 +67,18 @@ def _room_m(people: int) -> float:
 
 
 def _paths(frames: int, people: int, step_s: float, rng: np.random.Generator) -> Array:
-    """Place, velocity and unit heading, [3, frame, person], as complex numbers x + iy."""
-    room, columns = _room_m(people), int(np.ceil(people**0.5))
+    """Return place, velocity and unit heading, [3, frame, person], as complex numbers x + iy."""
+    room = _room_m(people)
+    columns = int(np.ceil(people**0.5))
 
     def anywhere(count: int) -> Array:
         return rng.uniform(-room / 2, room / 2, (count, 2)) @ np.array([1, 1j])
 
     row, column = np.divmod(np.arange(people), max(columns, 1))
     place = room * ((row + 0.5 + 1j * (column + 0.5)) / max(columns, 1) - 0.5 - 0.5j)
-    goal, pace, pause_s = anywhere(people), rng.uniform(0.7, 1.6, people), np.zeros(people)
+    goal = anywhere(people)
+    pace = rng.uniform(0.7, 1.6, people)
+    pause_s = np.zeros(people)
     heading = np.exp(1j * np.angle(goal - place))
     velocity = push = pace * heading
     paths = np.empty((3, frames, people), complex)

@@ -12,6 +12,7 @@ from seq_nodes.tracker.settings import TrackerSettings
 MAX_COORDINATE_M = 100_000.0
 """Further out, float32 cannot hold a centimetre."""
 _MISSING_BEYOND = 1e9
+_NAN = np.float32("nan")
 _MAX_RADIUS_M = 3.0
 """Of a body: the median distance of its joints from its middle, about 0.4 m in an adult."""
 _SURE_CONFIDENCE = 0.5
@@ -42,7 +43,7 @@ def usable(seen: Skeletons | Positions, settings: TrackerSettings) -> Detections
         found = _from_points(seen)
     else:
         found = _from_skeletons(seen, settings.min_joints)
-    if np.abs(found.centres).max(initial=0) > MAX_COORDINATE_M:
+    if np.count_nonzero(np.abs(found.centres) > MAX_COORDINATE_M):
         raise InputError(
             f"a person is over {MAX_COORDINATE_M / 1000:g} km from the origin, too far for "
             "32-bit coordinates; track in metres in a nearer frame, such as map or odom"
@@ -56,7 +57,7 @@ def _from_skeletons(seen: Skeletons, min_joints: int) -> Detections:
         raise InputError(f"skeletons must be [person, 13, 3], not {list(joints.shape)}")
     present = (np.abs(joints.T) < _MISSING_BEYOND).all(axis=0)
     kept = present.sum(axis=0) >= min_joints
-    joints = np.where(present, joints.T, np.float32("nan")).compress(kept, axis=2)
+    joints = np.where(present, joints.T, _NAN).compress(kept, axis=2)
     _check_count(joints.shape[2])
     joints = joints.astype(np.float32, order="C", copy=False)
     centres = rough_centre(joints)
@@ -96,7 +97,7 @@ def _check_count(people: int) -> None:
 
 def _check_size(offsets: Array) -> None:
     """Refuse a frame in which every body is far too large. No pose or place can cause that."""
-    if not (np.abs(offsets) > _MAX_RADIUS_M).any():
+    if not np.count_nonzero(offsets > _MAX_RADIUS_M):
         return
     radius = np.nanmedian(np.linalg.norm(offsets - REST, axis=0), axis=0).min()
     if radius > _MAX_RADIUS_M:

@@ -9,7 +9,7 @@ import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
 from seq_nodes.streams import Array
-from seq_nodes.tracker.paths.habits import Habits, Samples
+from seq_nodes.tracker.paths.habits import Habits
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 from seq_nodes.tracker.policies.paper import PaperPolicy
 from seq_nodes.tracker.policies.policy import Policy
@@ -42,14 +42,15 @@ class TrackerModel:
             arrays = {name: array.astype(np.float32) for name, array in file.arrays.items()}
             habits = None
             if about := file.header.get("habits"):
-                samples = Samples(*(arrays.pop(_HABITS + name) for name in Samples._fields))
-                habits = Habits.from_file(about, samples)
+                names = [name for name in arrays if name.startswith(_HABITS)]
+                own = {name.removeprefix(_HABITS): arrays.pop(name) for name in names}
+                habits = Habits.from_file(about, own)
             return cls(POLICIES[file.header["preset"]](file.header, arrays), habits)
 
     def save(self, path: Path | str) -> None:
         header = {"preset": self.preset, **self.policy.header()}
         arrays = dict(self.policy.weights)
         if self.habits:
-            header["habits"] = {"frame_id": self.habits.frame_id, "widening": self.habits.widening}
-            arrays |= {_HABITS + name: a for name, a in self.habits.samples._asdict().items()}
+            header["habits"] = self.habits.header()
+            arrays |= {_HABITS + name: a for name, a in self.habits.arrays().items()}
         ModelFile("tracker", header, arrays).save(Path(path).expanduser())

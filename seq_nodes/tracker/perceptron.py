@@ -24,7 +24,14 @@ class Perceptron:
             return cls(file)
 
     def __call__(self, features: Array) -> Array:
-        *hidden, (last_matrix, last_bias) = self._layers
-        for matrix, bias in hidden:
+        return self.output(self.hidden(features))
+
+    def hidden(self, features: Array) -> Array:
+        """Return the units of the last hidden layer."""
+        for matrix, bias in self._layers[:-1]:
             features = np.maximum(matrix @ features + bias, 0)
-        return last_matrix @ features + last_bias
+        return features
+
+    def output(self, hidden: Array) -> Array:
+        matrix, bias = self._layers[-1]
+        return matrix @ hidden + bias

@@ -17,10 +17,10 @@ from seq_nodes.tracker.policies.policy import (
 
 PLACE, HEIGHT, VELOCITY, TIME = slice(0, 2), 2, slice(3, 5), 5
 """The rows of a course."""
-HISTORY_S = np.array([0.3, 1.0, 3.0])
+HISTORY_S = np.array([0.3, 1.0, 3.0, 10.0])
 """The times over which each person's course is averaged."""
 LAST_SECOND = 1
-"""The middle one of those."""
+"""The row of the average over one second."""
 BREAK_S = 0.25
 """A longer gap between sightings is a break, in which a track may have changed hands."""
 
@@ -37,7 +37,7 @@ class TrackTable:
     course: Array
     """[6] float64: the middle of the body, its velocity and the time, at the last sighting."""
     history: Array
-    """[3, 6] the course, averaged over each of HISTORY_S."""
+    """[4, 6] the course, averaged over each of HISTORY_S."""
     born_s: Array
     gap_s: Array
     """The time between the last two sightings."""
@@ -104,7 +104,7 @@ class TrackTable:
         dt = np.maximum(now_s - course[TIME], SHORTEST_STEP_S)
         course[PLACE] += course[VELOCITY] * dt
         seen = np.isfinite(found.joints[0]).astype(np.float32)
-        offsets = (found.joints - course[:3, None]).astype(np.float32)
+        offsets = np.subtract(found.joints, course[:3, None], dtype=np.float32)
         offsets = np.fmin(np.fmax(offsets, -MAX_OFFSET_M), MAX_OFFSET_M) * seen
         state = self.layout.unpack(self.packed.take(owners, axis=1))
         move, state = policy.step(state, offsets, seen, dt.astype(np.float32))

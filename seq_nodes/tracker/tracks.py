@@ -61,14 +61,16 @@ class People(NamedTuple):
         drift_variance = velocity_variance + (_ACCELERATION_M_S2 / 2 * ahead_s) ** 2
         variance = place_variance + drift_variance * ahead_s**2
         people = cls(
-            id=table.id,
+            id=table.id.copy(),
             place=table.course[PLACE] + policy.box_offset(state, ahead_s),
-            velocity=state.velocity,
+            velocity=state.velocity.copy(),
             variance=variance,
             floor=table.course[HEIGHT] + low[2] - _ANKLE_M,
             size=size,
             body_weight=(_POINT_BODY_WEIGHT if sensor.gives_points else 1.0) / variance,
         )
+        if len(columns) == len(table):
+            return people
         return cls(*[field.take(columns, axis=-1) for field in people])
 
     @classmethod

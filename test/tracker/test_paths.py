@@ -10,7 +10,7 @@ from seq_nodes.tracker import PATH_DTYPE, Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.learning.habit_learner import HabitLearner, label
 from seq_nodes.tracker.learning.policy_learner import PolicyLearner
 from seq_nodes.tracker.learning.rounds import Snapshot
-from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, Forecast
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, UNITS, Forecast
 
 
 def test_there_are_no_paths_without_people():
@@ -52,7 +52,8 @@ def test_someone_who_comes_the_other_way_bends_a_path_away():
 def straight_on(ids, place, velocity):
     spread = np.ones((len(AHEAD_S), len(ids)))
     heading = np.exp(1j * np.angle(velocity))
-    return Forecast(ids, velocity, heading, place + velocity * AHEAD_S[:, None], spread, spread)
+    path = place + velocity * AHEAD_S[:, None]
+    return Forecast(ids, velocity, heading, path, spread, spread, np.zeros((UNITS, len(ids))))
 
 
 def test_the_covariance_is_the_ellipse_turned_to_the_heading():
@@ -96,6 +97,19 @@ def test_habits_are_adopted_where_they_help_and_dropped_when_they_no_longer_do()
     assert learner.serving.apply(forecast, "odom") is forecast
     assert "fell_back" in [learner.study(seen) for seen in rounds(4, 2, turn=0)]
     assert learner.serving is None
+
+
+def test_a_way_of_moving_is_learnt_for_places_that_were_never_seen():
+    def slow(t):  # everyone walks at half the velocity that is predicted for them
+        forecast = straight_on(np.arange(8), t + 50j * np.arange(8), np.full(8, 2 + 0j))
+        return Snapshot(t, "map", forecast._replace(units=forecast.units + 1))
+
+    learner = HabitLearner(None)
+    for times in np.arange(160).reshape(4, 40) / 2:
+        learner.study([slow(t) for t in times])
+    assert learner.serving.apply(slow(500).forecast, "map").place[4, 0] == pytest.approx(
+        502, abs=0.2
+    )
 
 
 def test_people_who_wander_at_random_teach_no_habits():

@@ -24,7 +24,7 @@ _CALIBRATION_S = 20.0
 
 
 def link(sensor: Sensor, tracks: TrackTable, other: Sensor, eligible: Array) -> Array:
-    """Return the id that each of the sensor's `tracks` has among the `eligible` of `other`, or 0."""
+    """Return the id of each of `tracks` among the `eligible` tracks of `other`, or 0."""
     theirs = other.table.where(eligible)
     apart = tracks.expected(sensor.now_s)[:, :, None] - theirs.expected(sensor.now_s)[:, None]
     drift = tracks.course[VELOCITY, :, None] - theirs.course[VELOCITY, None]

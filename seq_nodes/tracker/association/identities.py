@@ -106,10 +106,11 @@ def present(sensor: Sensor, newest_s: float, coast_s: float) -> Array:
     """
     table = sensor.table
     unseen_s = sensor.unseen_s(newest_s)
+    if not np.count_nonzero(unseen_s):
+        return table.id.nonzero()[0]
     shown = unseen_s * (1 + 2 * table.exit_odds**2) < coast_s + _TICK_S
-    if not shown.all():
-        hopeful = sensor.zones.share_longer(unseen_s) > table.exit_odds
-        shown |= hopeful & (unseen_s < LONGEST_COAST * coast_s + _TICK_S)
+    hopeful = sensor.zones.share_longer(unseen_s) > table.exit_odds
+    shown |= hopeful & (unseen_s < LONGEST_COAST * coast_s + _TICK_S)
     return np.flatnonzero(shown & (table.id > 0))
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-ADOPT_BELOW = 0.96
+ADOPT_BELOW = 0.98
 FALL_BACK_BELOW = 0.98
 FALL_BACK_AT_ONCE_BELOW = 0.8
 """These three are a challenger's error, as a share of the error of what is in service."""

@@ -1,20 +1,25 @@
 """Learning a site's habits online. What a person did next is the label of each predicted path."""
 
 from collections.abc import Sequence
+from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.learning.contest import Contest
 from seq_nodes.tracker.learning.rounds import Outcome, Snapshot
-from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, STEP_S, Forecast
-from seq_nodes.tracker.paths.habits import Habits, Samples, state_of
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, STEP_S, UNITS, Forecast
+from seq_nodes.tracker.paths.habits import LATER, Habits, Samples, state_of
 
 _WAIT_S = AHEAD_S[-1] + 2 * STEP_S
 """A snapshot this old has all the labels that it will get."""
 _LONGEST_GAP_S = 3 * STEP_S
-_MAX_MISS_M_S = 1.0
-"""A larger miss, such as a change of id makes, teaches no more than one of this size."""
+_WILD_M_S = 0.25
+"""A miss of this much for each second ahead has half the weight."""
+_RIDGE = 60.0
+_FADING = 0.99
+"""Of the readout's evidence, each round."""
 _MOST_A_ROUND = 2000
 _CALIBRATION_CASES = 10_000
 _WIDENINGS = (0.5, 2.0)
@@ -25,46 +30,54 @@ class HabitLearner:
 
     def __init__(self, serving: Habits | None) -> None:
         self.serving = serving
-        self._candidate = serving or Habits("", Samples.none())
         self._waiting: list[Snapshot] = []
-        self._squared_distances = np.empty(0)
-        self._contest = Contest()
+        self._start_from(serving or Habits(""))
 
     def study(self, snapshots: Sequence[Snapshot]) -> Outcome:
         if not snapshots:
             return "kept"
         newest = snapshots[-1]
         known = [one for one in [*self._waiting, *snapshots] if one.frame_id == newest.frame_id]
-        self._waiting = [one for one in known if 0 <= newest.now_s - one.now_s < _WAIT_S]
+        self._waiting = list(takewhile(partial(_awaits_labels, newest), reversed(known)))[::-1]
         forecast, real = label(known, len(known) - len(self._waiting))
         if np.isnan(real[1:]).all():
             return "kept"
         if newest.frame_id != self._candidate.frame_id:
-            self._candidate = Habits(newest.frame_id, Samples.none())
+            self._start_from(Habits(newest.frame_id))
 
-        outcome = self._test(forecast, real)
-        samples = _samples(forecast, real).after(self._candidate.samples)
-        self._candidate = Habits(newest.frame_id, samples, self._widening())
+        miss = (real - forecast.place)[1:]
+        unexplained = miss - self._candidate.local_miss(forecast)
+        corrected = unexplained - self._candidate.general_miss(forecast)
+        outcome = self._judge(miss, corrected)
+        self._candidate = Habits(
+            newest.frame_id,
+            _samples(forecast, miss).after(self._candidate.samples),
+            self._fit_readout(forecast, unexplained),
+            self._fit_widening(forecast, corrected),
+        )
         if outcome == "fell_back":
             self.serving = None
-        elif outcome == "improved" or self._in_service(newest.frame_id):
+        elif outcome == "improved" or self._in_service:
             self.serving = self._candidate
         return outcome
 
-    def _test(self, forecast: Forecast, real: Array) -> Outcome:
-        frame_id = self._candidate.frame_id
-        corrected = Habits(frame_id, self._candidate.samples).apply(forecast, frame_id)
-        labelled = np.isfinite(real[1:])
-        plain_m, corrected_m = (
-            float(np.abs(real - one.place)[1:][labelled].mean()) for one in (forecast, corrected)
-        )
-        distances = corrected.squared_distance(real)[1:][labelled]
-        self._squared_distances = np.append(self._squared_distances, distances)[
-            -_CALIBRATION_CASES:
-        ]
+    def _start_from(self, habits: Habits) -> None:
+        self._candidate = habits
+        self._contest = Contest()
+        self._prior_readout = habits.readout
+        self._normal_matrix = np.zeros((LATER, UNITS, UNITS))
+        self._normal_vector = np.zeros((LATER, UNITS), complex)
+        self._squared_distances = np.empty(0)
 
-        cases = labelled.any(axis=0).sum()
-        if self._in_service(frame_id):
+    @property
+    def _in_service(self) -> bool:
+        return self.serving is not None and self.serving.frame_id == self._candidate.frame_id
+
+    def _judge(self, plain: Array, corrected: Array) -> Outcome:
+        """Hold the contest, given the misses [LATER, case] without the habits and with them."""
+        plain_m, corrected_m = (float(np.nanmean(np.abs(miss))) for miss in (plain, corrected))
+        cases = np.isfinite(plain).any(axis=0).sum()
+        if self._in_service:
             self._contest.add(plain_m, corrected_m, cases)
             outcome: Outcome = "fell_back" if self._contest.falls_back else "kept"
         else:
@@ -74,13 +87,28 @@ class HabitLearner:
             self._contest = Contest()
         return outcome
 
-    def _in_service(self, frame_id: str) -> bool:
-        return self.serving is not None and self.serving.frame_id == frame_id
-
-    def _widening(self) -> float:
-        return float(
-            np.clip(np.sqrt(np.quantile(self._squared_distances, 0.9) / ELLIPSE_90), *_WIDENINGS)
+    def _fit_readout(self, forecast: Forecast, miss: Array) -> Array:
+        """Update a weighted ridge regression of the misses on the predictor's hidden units."""
+        along, across = self._prior_readout @ forecast.units
+        target = np.nan_to_num(miss / forecast.heading - (along + 1j * across))
+        weighted = _weights(miss)[:, None] * forecast.units
+        self._normal_matrix = _FADING * self._normal_matrix + weighted @ forecast.units.T
+        self._normal_vector = _FADING * self._normal_vector + (weighted * target[:, None]).sum(
+            axis=2
         )
+        matrix = self._normal_matrix + _RIDGE * np.eye(UNITS)
+        change = np.linalg.solve(matrix, self._normal_vector[..., None])[..., 0]
+        return self._prior_readout + np.array([change.real, change.imag], np.float32)
+
+    def _fit_widening(self, forecast: Forecast, miss: Array) -> float:
+        turned = miss / forecast.heading
+        squares = (turned.real / forecast.along_m[1:]) ** 2 + (
+            turned.imag / forecast.across_m[1:]
+        ) ** 2
+        squares = np.append(self._squared_distances, squares[np.isfinite(squares)])
+        self._squared_distances = squares[-_CALIBRATION_CASES:]
+        widening = np.sqrt(np.quantile(self._squared_distances, 0.9) / ELLIPSE_90)
+        return float(np.clip(widening, *_WIDENINGS))
 
 
 def label(snapshots: Sequence[Snapshot], count: int) -> tuple[Forecast, Array]:
@@ -104,8 +132,15 @@ def label(snapshots: Sequence[Snapshot], count: int) -> tuple[Forecast, Array]:
     return Forecast(*(part[..., chosen] for part in every)), real[:, chosen]
 
 
-def _samples(forecast: Forecast, real: Array) -> Samples:
-    miss = np.nan_to_num(real - forecast.place)[1:]
-    miss /= np.maximum(np.abs(miss) / (_MAX_MISS_M_S * AHEAD_S[1:, None]), 1)
-    weight = np.isfinite(real[1:]).astype(np.float32)
-    return Samples(state_of(forecast), np.array([miss.real, miss.imag], np.float32), weight)
+def _awaits_labels(newest: Snapshot, snapshot: Snapshot) -> bool:
+    return 0 <= newest.now_s - snapshot.now_s < _WAIT_S
+
+
+def _weights(miss: Array) -> Array:
+    wildness = np.abs(miss) / (_WILD_M_S * AHEAD_S[1:, None])
+    return np.nan_to_num(1 / (1 + wildness)).astype(np.float32)
+
+
+def _samples(forecast: Forecast, miss: Array) -> Samples:
+    parts = np.nan_to_num(np.array([miss.real, miss.imag], np.float32))
+    return Samples(state_of(forecast), parts, _weights(miss))

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-_MOMENTUM, _MEMORY = 0.9, 0.98
+_MOMENTUM = 0.9
+_MEMORY = 0.98
 _REFRESH = 10
 _WEIGHT_DECAY = 0.02
 

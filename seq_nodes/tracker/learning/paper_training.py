@@ -25,7 +25,8 @@ from seq_nodes.tracker.policies.policy import MOVES
 
 WINDOW = 2.0
 DISCOUNT = 0.9
-RATE, BATCH_CRITIC_RATE = 0.001, 0.01
+RATE = 0.001
+BATCH_CRITIC_RATE = 0.01
 MAX_MISSES = 5
 STOP_AFTER = 5
 """Batch training ends once this many episodes in a row have reached the end of the video."""
@@ -48,7 +49,7 @@ class Videos(NamedTuple):
 
     @classmethod
     def of(cls, episodes: Episodes, chosen: tuple[int, ...], unit_m: Array | float) -> "Videos":
-        """The X axis of each episode, then the Y axis of each. `unit_m` may be [2, episode]."""
+        """Take the X axis of each episode, then the Y axes. `unit_m` may be [2, episode]."""
         joints = np.stack([chosen_joints(frame, chosen) for frame in episodes.joints], axis=1)
         joints = joints.transpose(1, 2, 0, 3) / unit_m
         return cls(
@@ -60,13 +61,13 @@ class Videos(NamedTuple):
 
 
 def batch_reward(before: Array, after: Array, target: Array) -> Array:
-    """Eq. 10: 1 for ending inside the window, or for moving closer to the target."""
+    """Give 1 for ending inside the window, or for moving closer to the target (Eq. 10)."""
     inside, closer = _inside_and_closer(before, after, target)
     return 1.0 * (inside | closer)
 
 
 def online_reward(before: Array, after: Array, target: Array) -> Array:
-    """Eq. 11: 2 inside and closer, 1 inside, 0.5 outside and closer, otherwise 0."""
+    """Give 2 inside and closer, 1 inside, 0.5 outside and closer, and otherwise 0 (Eq. 11)."""
     inside, closer = _inside_and_closer(before, after, target)
     return np.where(inside, 1.0 + closer, 0.5 * closer)
 
@@ -79,9 +80,11 @@ class Environment:
     """Each agent's place in its video, its estimate and its last action."""
 
     def __init__(self, videos: Videos) -> None:
-        self.videos, self._agents = videos, np.arange(len(videos.start))
+        self.videos = videos
+        self._agents = np.arange(len(videos.start))
         self.frame = np.zeros_like(self._agents)
-        self.estimate, self.action = videos.start, np.full_like(self.frame, STAY)
+        self.estimate = videos.start
+        self.action = np.full_like(self.frame, STAY)
 
     @property
     def running(self) -> Array:
@@ -92,11 +95,11 @@ class Environment:
         return self._at(self.videos.target, self.frame)
 
     def moved(self, action: Array) -> Array:
-        """Eq. 9, with a step of 1."""
+        """Return the estimates after these actions (Eq. 9, with a step of 1)."""
         return self.estimate + np.take(MOVES, action)
 
     def state(self) -> Array:
-        """[agent, input, 1]."""
+        """Return the networks' inputs, [agent, input, 1]."""
         return self._observe(self.frame, self.estimate, self.action)
 
     def state_after(self, action: Array) -> Array:
@@ -104,7 +107,8 @@ class Environment:
 
     def advance(self, action: Array, which: Array) -> None:
         self.estimate = np.where(which, self.moved(action), self.estimate)
-        self.action, self.frame = np.where(which, action, self.action), self.frame + which
+        self.action = np.where(which, action, self.action)
+        self.frame = self.frame + which
 
     def _observe(self, frame: Array, estimate: Array, action: Array) -> Array:
         joints = self._at(self.videos.joints, frame)
@@ -129,13 +133,14 @@ class Steps(NamedTuple):
 def losses(
     actors: Mapping[str, Tensor], critics: Mapping[str, Tensor], steps: Steps
 ) -> tuple[Tensor, Tensor]:
-    """Each agent's mean actor loss (Eq. 5) and critic loss (Eq. 6), from the advantage of Eq. 4."""
+    """Return each agent's mean actor loss (Eq. 5) and critic loss (Eq. 6), by Eq. 4."""
     state, action, reward, next_state, failed, counted = map(torch.from_numpy, steps)
     ahead = network(torch, critics, next_state)[:, 0].detach() * ~failed
     advantage = reward.float() + DISCOUNT * ahead - network(torch, critics, state)[:, 0]
     chosen = network(torch, actors, state).log_softmax(1).gather(1, action[:, None])[:, 0]
     share = counted / counted.sum(1, keepdim=True).clamp(min=1)
-    actor, critic = -chosen * advantage.detach(), 0.5 * advantage**2
+    actor = -chosen * advantage.detach()
+    critic = 0.5 * advantage**2
     return (actor * share).sum(1), (critic * share).sum(1)
 
 
@@ -162,12 +167,13 @@ class Agents:
         return {name: array.copy() for name, array in self._actors.items()}
 
     def train_batch(self, episodes: Iterable[Videos]) -> Iterator[int]:
-        """One Adam step after each episode, until every agent has stopped. Yields how many have."""
+        """Take an Adam step after each episode until all agents stop. Yields how many have."""
         optimiser = torch.optim.Adam(self.actors.values(), RATE)
         optimiser.add_param_group({"params": self.critics.values(), "lr": BATCH_CRITIC_RATE})
         streak = np.zeros(len(self._actors["out"]), int)
         for videos in episodes:
-            stopped, kept = streak >= STOP_AFTER, self.weights
+            stopped = streak >= STOP_AFTER
+            kept = self.weights
             steps = self.play(videos, ~stopped)
             actor_loss, critic_loss = losses(self.actors, self.critics, steps)
             optimiser.zero_grad()
@@ -181,8 +187,10 @@ class Agents:
                 return
 
     def play(self, videos: Videos, playing: Array) -> Steps:
-        """One episode, which ends with the video or with the last miss allowed."""
-        world, misses, steps = Environment(videos), np.zeros(len(playing)), []
+        """Play one episode, which ends with the video or with the last miss allowed."""
+        world = Environment(videos)
+        misses = np.zeros(len(playing))
+        steps = []
         state = world.state()
         while (playing := playing & world.running & (misses < MAX_MISSES)).any():
             action = self._sample(state)
@@ -195,8 +203,9 @@ class Agents:
         return Steps(*(np.stack(part, axis=-1) for part in zip(*steps, strict=True)))
 
     def train_online(self, videos: Videos) -> None:
-        """One cycle: an SGD step after every move, and each frame retried until it is learnt."""
-        world, tries = Environment(videos), np.zeros(len(videos.start))
+        """Run one cycle: an SGD step after every move, and each frame retried until learnt."""
+        world = Environment(videos)
+        tries = np.zeros(len(videos.start))
         while (running := world.running).any():
             state = world.state()
             action = self._sample(state)
@@ -210,7 +219,7 @@ class Agents:
     def learn_move(
         self, state: Array, action: Array, reward: Array, after: Array, counted: Array
     ) -> Array:
-        """One SGD step on `losses` for a single move. Returns the advantages.
+        """Take one SGD step on `losses` for a single move. Returns the advantages.
 
         A video takes 100,000 such steps, and autograd would spend five times as long on each.
         """
@@ -225,7 +234,7 @@ class Agents:
         return advantage
 
     def _sample(self, state: Array) -> Array:
-        """Eq. 8, as a draw from the actor's distribution."""
+        """Draw an action from each actor's distribution (Eq. 8)."""
         logits = network(np, self._actors, state)[..., 0]
         return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
 
@@ -240,8 +249,9 @@ def _push(w: dict[str, Array], state: Array, push: Array) -> None:
 
 
 def deploy(actors: Mapping[str, Array], videos: Videos) -> Array:
-    """The estimates [frame, agent] of actors that always make their likeliest move."""
-    world, estimates = Environment(videos), []
+    """Return the estimates [frame, agent] of actors that always make their likeliest move."""
+    world = Environment(videos)
+    estimates = []
     for _ in videos.target:
         world.advance(network(np, actors, world.state())[..., 0].argmax(axis=1), world.running)
         estimates.append(world.estimate)
@@ -249,7 +259,7 @@ def deploy(actors: Mapping[str, Array], videos: Videos) -> Array:
 
 
 def _initial(shapes: dict[str, tuple[int, ...]], rng: np.random.Generator) -> dict[str, Array]:
-    """As torch.nn.Linear would start."""
+    """Draw weights as torch.nn.Linear would."""
     return {
         name: rng.uniform(-1, 1, shape) / shapes[name.removesuffix("_bias")][-1] ** 0.5
         for name, shape in shapes.items()

@@ -16,6 +16,7 @@ PATH_DTYPE = np.dtype(
 
 STEP_S = 0.5
 AHEAD_S = STEP_S * np.arange(7)
+UNITS = 64
 ELLIPSE_90 = -2 * np.log(0.1)
 """The squared Mahalanobis distance of the ellipse that should hold nine people in ten."""
 
@@ -32,11 +33,8 @@ class Forecast(NamedTuple):
     along_m: Array
     """[ahead] the deviation of the place along the heading."""
     across_m: Array
-
-    def squared_distance(self, place: Array) -> Array:
-        """Return the squared Mahalanobis distance of `place` [ahead, person]."""
-        miss = (place - self.place) / self.heading
-        return (miss.real / self.along_m) ** 2 + (miss.imag / self.across_m) ** 2
+    units: Array
+    """[UNITS] the predictor's last hidden layer, from which a site can learn more."""
 
     def rows(self, floor: Array) -> Array:
         """Return rows of PATH_DTYPE: all of the first person's, then the next one's."""

@@ -1,16 +1,19 @@
-"""A site's habits: how people who walked at each place and velocity left their predicted path."""
+"""A site's habits: how its people differ from the paths that are predicted for anyone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seq_nodes.streams import Array
-from seq_nodes.tracker.paths.forecast import AHEAD_S, Forecast
+from seq_nodes.tracker.paths.forecast import AHEAD_S, UNITS, Forecast
 
 MAX_SAMPLES = 10_000
-_WIDTH_M = 0.8
-_WIDTH_M_S = 0.35
+LATER = len(AHEAD_S) - 1
+"""How many times ahead are predicted. The first is the present."""
+
+_WIDTH_M = 1.0
+_WIDTH_M_S = 0.3
 """Of the kernel that says which samples are like a person."""
 _PRIOR_WEIGHT = 3.0
 """A correction is halved where the like samples weigh only this much."""
@@ -23,14 +26,13 @@ class Samples(NamedTuple):
     state: Array
     """[4] the place and velocity."""
     miss: Array
-    """[2, ahead] from each predicted place to the real one, for the times after the first."""
+    """[2, LATER] from each predicted place to the real one."""
     weight: Array
-    """[ahead] 0 where the person was no longer seen."""
+    """[LATER] less for a wild miss, and 0 where the person was no longer seen."""
 
     @classmethod
     def none(cls) -> "Samples":
-        later = len(AHEAD_S) - 1
-        return cls(*(np.empty((*shape, 0), np.float32) for shape in [(4,), (2, later), (later,)]))
+        return cls(*(np.empty((*shape, 0), np.float32) for shape in [(4,), (2, LATER), (LATER,)]))
 
     def after(self, older: "Samples") -> "Samples":
         """Return both, or the newest MAX_SAMPLES of them."""
@@ -40,43 +42,58 @@ class Samples(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Habits:
-    """Corrects predicted paths by kernel regression on what people did before."""
+    """Corrects predicted paths, by what people did at each place and by how they move anywhere."""
 
     frame_id: str
     """Places mean nothing in any other frame."""
-    samples: Samples
+    samples: Samples = field(default_factory=Samples.none)
+    """For kernel regression on place and velocity."""
+    readout: Array = field(default_factory=lambda: np.zeros((2, LATER, UNITS), np.float32))
+    """From the predictor's hidden units to a further miss, along and across the heading."""
     widening: float = 1.0
     """The factor on the deviations that made the ellipses honest at this site."""
 
     @classmethod
-    def from_file(cls, header: dict[str, Any], samples: Samples) -> "Habits":
+    def from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "Habits":
         """Raise ValueError if the parts do not fit together."""
-        count = samples.state.shape[-1]
-        shapes = [(*part.shape[:-1], count) for part in Samples.none()]
-        widening = float(header["widening"])
-        if (
-            [part.shape for part in samples] != shapes
-            or (samples.weight < 0).any()
-            or widening <= 0
-        ):
-            raise ValueError("damaged habits")
-        return cls(str(header["frame_id"]), samples, widening)
+        samples = Samples(*(arrays[name] for name in Samples._fields))
+        habits = cls(str(header["frame_id"]), samples, arrays["readout"], float(header["widening"]))
+        shapes = [(*part.shape[:-1], len(habits)) for part in Samples.none()] + [(2, LATER, UNITS)]
+        if [array.shape for array in habits.arrays().values()] != shapes:
+            raise ValueError("other shapes")
+        if habits.widening <= 0 or (samples.weight < 0).any():
+            raise ValueError("negative weights")
+        return habits
+
+    def header(self) -> dict[str, Any]:
+        return {"frame_id": self.frame_id, "widening": self.widening}
+
+    def arrays(self) -> dict[str, Array]:
+        return {**self.samples._asdict(), "readout": self.readout}
 
     def __len__(self) -> int:
         return self.samples.state.shape[-1]
 
     def apply(self, forecast: Forecast, frame_id: str) -> Forecast:
         """Return the forecast as corrected for this site."""
-        if frame_id != self.frame_id or not len(self):
+        if frame_id != self.frame_id:
             return forecast
-        state = state_of(forecast)
         place = forecast.place.copy()
-        for first in range(0, state.shape[1], _PEOPLE_AT_ONCE):
-            some = slice(first, first + _PEOPLE_AT_ONCE)
-            place[1:, some] += self._usual_miss(state[:, some])
+        place[1:] += self.local_miss(forecast) + self.general_miss(forecast)
         widening = np.where(AHEAD_S > 0, self.widening, 1)[:, None]
         along_m, across_m = forecast.along_m * widening, forecast.across_m * widening
         return forecast._replace(place=place, along_m=along_m, across_m=across_m)
+
+    def local_miss(self, forecast: Forecast) -> Array:
+        """Return the usual miss [LATER, person] of those who had each one's place and velocity."""
+        state = state_of(forecast)
+        parts = np.array_split(state, 1 + state.shape[1] // _PEOPLE_AT_ONCE, axis=1)
+        return np.hstack([self._usual_miss(part) for part in parts])
+
+    def general_miss(self, forecast: Forecast) -> Array:
+        """Return the miss [LATER, person] that is left, by each one's way of moving."""
+        along, across = self.readout @ forecast.units
+        return (along + 1j * across) * forecast.heading
 
     def _usual_miss(self, state: Array) -> Array:
         from scipy.spatial.distance import cdist  # a third of a second to import, so only if used

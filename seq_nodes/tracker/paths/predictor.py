@@ -40,7 +40,8 @@ class Situation(NamedTuple):
 def predict(people: People, tracks: TrackTable) -> Forecast:
     """Predict the paths of `people`, whose best tracks are the columns of `tracks`."""
     situation = describe(people, tracks)
-    outputs = _network()(situation.features).reshape(4, len(AHEAD_S) - 1, len(people.id))
+    units = _network().hidden(situation.features)
+    outputs = _network().output(units).reshape(4, len(AHEAD_S) - 1, len(people.id))
     faster, aside, *log_deviations = outputs
     velocity = as_complex(people.velocity)
     ahead_s = AHEAD_S[1:, None]
@@ -49,7 +50,7 @@ def predict(people: People, tracks: TrackTable) -> Forecast:
     later_m = ahead_s * np.exp(np.minimum(log_deviations, _MAX_LOG_DEVIATION))
     along_m, across_m = (np.vstack([now_m, np.maximum(one, now_m)]) for one in later_m)
     place = as_complex(people.place) + np.vstack([np.zeros_like(velocity), travel])
-    return Forecast(people.id, velocity, situation.heading, place, along_m, across_m)
+    return Forecast(people.id, velocity, situation.heading, place, along_m, across_m, units)
 
 
 def describe(people: People, tracks: TrackTable) -> Situation:

@@ -60,7 +60,7 @@ class StateLayout:
         return self._kind(*[packed[rows].reshape(*shape, people) for rows, shape in self._fields])
 
     def pack(self, state: Any) -> Array:
-        rows = [field.reshape(-1, field.shape[-1]) for field in state]
+        rows = [field if field.ndim == 2 else field.reshape(-1, field.shape[2]) for field in state]
         return np.concatenate(rows, dtype=np.float32)
 
 

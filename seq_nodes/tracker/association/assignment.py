@@ -27,6 +27,8 @@ class Pairs(NamedTuple):
     """[feature, pair]."""
     same_source_id: Array | float
     """1 where the source gives both one id, -1 where it has told them apart, and else 0."""
+    prior: Array | float = 0.0
+    """Log-odds that are added to the network's."""
     tentative: Array | bool = False
     """Pairs that cost little if wrong, and so are tried even against the odds."""
 
@@ -43,7 +45,7 @@ class Costs:
         """Return the track of each new thing, or -1."""
         weight = np.where(pairs.same_source_id > 0, self._same_id_bonus, self._other_id_cost)
         costs = np.full(pairs.shape, NEVER)
-        log_odds = self._network(pairs.features)[0] + weight * pairs.same_source_id
+        log_odds = self._network(pairs.features)[0] + pairs.prior + weight * pairs.same_source_id
         last_resort = np.where(pairs.tentative, _LAST_RESORT * (log_odds - _LONGEST_ODDS), -NEVER)
         costs[pairs.new, pairs.known] = -np.maximum(log_odds, last_resort)
         return assign(costs, 0.0)

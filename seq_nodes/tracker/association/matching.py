@@ -48,7 +48,9 @@ def match(sensor: Sensor, found: Detections, gate_m: float, costs: Costs) -> Arr
     features = _features(sensor, found, known, new, misses[:, known, new])
     # A second sighting far from the first is seldom the same person, but every fast one starts so.
     tentative = (table.id[known] == 0) & (table.seen_s[known] == table.born_s[known])
-    return costs.choose(Pairs(squares.T.shape, new, known, features, same_source_id, tentative))
+    return costs.choose(
+        Pairs(squares.T.shape, new, known, features, same_source_id, tentative=tentative)
+    )
 
 
 def _features(sensor: Sensor, found: Detections, known: Array, new: Array, miss: Array) -> Array:

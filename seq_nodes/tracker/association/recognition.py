@@ -10,6 +10,8 @@ from seq_nodes.tracker.track_table import HEIGHT, LAST_SECOND, PLACE, TIME, VELO
 _REACH_M = 1.5
 _REACH_M_S = 1.0
 _SHORTEST_GAP_S = 0.03
+_LONG_GAP_S = 2.0
+_USUAL_RETURN_ODDS = 0.7
 
 
 def recognise(
@@ -23,7 +25,10 @@ def recognise(
     new, known = np.nonzero(possible & (np.hypot(*miss) < _REACH_M + _REACH_M_S * gap_s))
     features = _features(sensor, newcomers.pick(new), hidden.pick(known))
     same_source_id = compare_source_ids(hidden.source_id[known], newcomers.source_id[new], True)
-    return costs.choose(Pairs(possible.shape, new, known, features, same_source_id))
+    # The network was fitted on short scenes, too short to show that nobody ever comes back.
+    doubt = np.log(min(sensor.zones.return_odds, _USUAL_RETURN_ODDS))
+    prior = doubt * np.clip(gap_s[new, known] / _LONG_GAP_S, 0, 1)
+    return costs.choose(Pairs(possible.shape, new, known, features, same_source_id, prior))
 
 
 def _features(sensor: Sensor, new: TrackTable, hidden: TrackTable) -> Array:

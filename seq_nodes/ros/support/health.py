@@ -1,5 +1,6 @@
 """Counting what goes wrong in a node, and saying so on /diagnostics."""
 
+import re
 import time
 import traceback
 from collections import deque
@@ -120,6 +121,7 @@ class Health:
     def _log(self, fault: str, warning: str) -> None:
         self._warnings = self._warnings + 1 if warning else 0
         trouble = fault or (warning if self._warnings >= _WARNINGS_BEFORE_LOGGING else "")
-        if trouble not in ("", self._trouble):
+        gist = re.sub(r"\d+", "", trouble)  # a count that rises is no new trouble
+        if gist not in ("", self._trouble):
             self._node.get_logger().warning(trouble, throttle_duration_sec=_RECENT_S)
-        self._trouble = trouble
+        self._trouble = gist

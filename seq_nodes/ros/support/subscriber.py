@@ -56,6 +56,15 @@ def qualities_for(publishers: Sequence[Any]) -> set[Quality]:
     return {Quality(all_reliable, latched) for latched, all_reliable in reliable.items()}
 
 
+def _standing_qualities() -> set[Quality]:
+    """What awaits a publisher that sends one message the moment it matches, and leaves.
+
+    Humble cannot tell a message's two copies apart, so there it is the usual, reliable kind.
+    """
+    reliabilities = (True, False) if HAS_MESSAGE_INFO else (True,)
+    return {Quality(reliable, latched=False) for reliable in reliabilities}
+
+
 class Subscriber:
     """Calls `receive(bytes, info)` once for each message. Call `follow` a few times a second.
 
@@ -100,8 +109,8 @@ class Subscriber:
                 type_name = self._choose_type()
                 of_type = [p for p in self.publishers if p.topic_type == type_name]
                 self._subscribe(type_name, qualities_for(of_type))
-            elif len(self._types) == 1 and not self._subscriptions:
-                self._subscribe(self._types[0], {Quality(reliable=False, latched=False)})
+            elif len(self._types) == 1:
+                self._subscribe(self._types[0], _standing_qualities())
         except (InputError, RuntimeError) as error:
             self.fault = f"cannot subscribe to {self.topic}: {error}"
 
@@ -133,6 +142,7 @@ class Subscriber:
                 event_callbacks=qos_events.SubscriptionEventCallbacks(use_default_callbacks=False),
                 raw=True,
             )
+        if qualities != self.qualities:
             self._changed_at = time.monotonic()
         self.type_name = type_name
         self.qualities = qualities

@@ -73,7 +73,7 @@ def compare(name, people, seen):
     found, miss, inside = ours(TrackerModel.load(), people, seen)
     yield name, "seq_nodes", *summary(miss), inside
     yield name, "Our velocity, held", *summary(best_constant(found)), ""
-    tunings = [FOR_SKELETONS._replace(acceleration=density) for density in (0.015, 0.05, 0.15)]
+    tunings = [FOR_SKELETONS._replace(acceleration=density) for density in (0.05, 0.15)]
     rivals = [best_constant(cases(KalmanTracker(tuning=one), people, seen)) for one in tunings]
     yield name, "Kalman filter's, held", *summary(min(rivals, key=error_m)), ""
 

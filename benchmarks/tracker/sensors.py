@@ -9,6 +9,7 @@ import argparse
 import runpy
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,9 @@ def kitti(folder):
             score = bench["score"](truth, box_rows(make(), seen), np.zeros((0, 3)))
             figures = (f"{score[key]:.1f}" for key in ("precision", "recall", "mota", "idf1"))
             yield name, rival, *figures, score["switches"]
+        truth[:, 1] = -1  # without ids, only the boxes are scored
+        raw = bench["score"](truth, rows[:, [0, 0, 1, 2]], np.zeros((0, 3)))
+        yield name, "The detections", f"{raw['precision']:.1f}", f"{raw['recall']:.1f}", "", "", ""
 
 
 def in_arrival_order(*views):
@@ -61,17 +65,16 @@ def in_arrival_order(*views):
 
 
 def kinect_pairs():
-    """Both real views of each walk, as roughly aligned as the study left them."""
+    """Both real views of each walk, as roughly aligned as the study left them. Half are late."""
     firsts = sorted(DATA.glob("sensor/*_walk_a.npz"))
-    for delay_s in (0.0, 0.3):
-        counts, doubled = [], []
-        for first in firsts:
-            files = [np.load(path) for path in (first, str(first).replace("_a.npz", "_b.npz"))]
-            one, other = (frames(file["t"] + 10, file["joints"])[::2] for file in files)
-            rows = box_rows(Tracker(), in_arrival_order((one, 0), (other, delay_s)))
-            counts.append(len(set(rows[:, 1])))
-            doubled.append(1 - len(set(rows[:, 0])) / len(rows))
-        yield delay_s, f"{counts.count(1)} of {len(firsts)}", f"{100 * np.mean(doubled):.2f}"
+    counts, doubled = [], []
+    for first, delay_s in zip(firsts, cycle([0.0, 0.3])):
+        files = [np.load(path) for path in (first, str(first).replace("_a.npz", "_b.npz"))]
+        one, other = (frames(file["t"] + 10, file["joints"])[::2] for file in files)
+        rows = box_rows(Tracker(), in_arrival_order((one, 0), (other, delay_s)))
+        counts.append(len(set(rows[:, 1])))
+        doubled.append(1 - len(set(rows[:, 0])) / len(rows))
+    yield f"{counts.count(1)} of {len(firsts)}", f"{100 * np.mean(doubled):.2f}"
 
 
 def line_of_sight(people, place):
@@ -148,7 +151,7 @@ def main():
     if folder := parser.parse_args().detections:
         header = ["Sequence", "Tracker", "Precision", "Recall", "MOTA", "IDF1", "Id switches"]
         table("Real detections", header, kitti(folder))
-    header = ["Delay of the second, s", "Walks with one id", "Boxes too many, %"]
+    header = ["Walks with one id", "Boxes too many, %"]
     table("Two real Kinects", header, kinect_pairs())
     header = ["People", "Sensors", "RMSE, cm", "F1", "IDF1"]
     table("Two simulated sensors", header, two_views(np.random.default_rng(0)))

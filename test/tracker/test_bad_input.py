@@ -104,7 +104,8 @@ def test_a_burst_of_strangers_cannot_grow_the_state_without_bound():
     tracker, rng = Tracker(MODEL, TrackerSettings(confirm_s=0)), np.random.default_rng(0)
     for k in range(6):
         boxes = tracker.update(frame(k / 1000, *rng.uniform(-9e3, 9e3, (MAX_PEOPLE, 2))))
-    assert len(boxes) == MOST_REMEMBERED
+    assert len(boxes) >= MAX_PEOPLE
+    assert len(tracker._stream.sensors[""].table) == MOST_REMEMBERED
 
 
 STEPS_NS = st.sampled_from([0, 1, -1, -NS, 10**18, 3 * NS]) | st.integers(NS // 60, NS // 5)

@@ -16,6 +16,8 @@ MOST_REMEMBERED = 4 * MAX_PEOPLE
 LONGEST_COAST = 4
 """As a multiple of `coast_s`, where most people who are unseen for that long come back."""
 
+_COAST_PER_SIGHTING = 0.3
+"""In frames. A track that has hardly been seen may be a ghost, and so hardly coasts."""
 _CANDIDATE_GAP_S = 0.2
 _CONFIRM_SIGHTINGS = 3
 _FEW_GHOSTS = 0.25
@@ -111,6 +113,7 @@ def present(sensor: Sensor, newest_s: float, coast_s: float) -> Array:
     shown = unseen_s * (1 + 2 * table.exit_odds**2) < coast_s + _TICK_S
     hopeful = sensor.zones.share_longer(unseen_s) > table.exit_odds
     shown |= hopeful & (unseen_s < LONGEST_COAST * coast_s + _TICK_S)
+    shown &= unseen_s < _COAST_PER_SIGHTING * table.sightings * sensor.usual_period_s + _TICK_S
     return np.flatnonzero(shown & (table.id > 0))
 
 

@@ -94,7 +94,7 @@ def line_of_sight(people, place):
 
 
 def two_views(rng):
-    """A camera at 15 Hz, and at right angles another at 10 Hz that is 0.2 s late."""
+    """A camera at 15 Hz, and at right angles another at 10 Hz."""
     crowds = {
         "zara02": sites.window(sites.crowd("zara02"), 0, 60),
         "A room of 8": sites.room(45, 8, rng),
@@ -114,8 +114,8 @@ def two_views(rng):
         inputs = {
             "First alone": first,
             "Second alone": second,
-            "Both": in_arrival_order((first, 0), (second, 0.2)),
-            "Both, the second 20 cm off": in_arrival_order((first, 0), (askew, 0.2)),
+            "Both": in_arrival_order((first, 0), (second, 0)),
+            "Both, the second 0.2 s late and 20 cm off": in_arrival_order((first, 0), (askew, 0.2)),
         }
         for label, seen in inputs.items():
             t = np.unique(np.maximum.accumulate([frame.stamp_ns for frame in seen])) / NS

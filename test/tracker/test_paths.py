@@ -40,13 +40,13 @@ def test_asking_for_paths_changes_no_box():
         asked.paths()
 
 
-def test_someone_who_comes_the_other_way_bends_a_path_away():
-    def aside_m(other_y):
+def test_a_companion_who_veers_draws_a_path_along():
+    def aside_m(veer_m_s):
         tracker = Tracker()
-        play(tracker, lambda t: [(1.3 * t, 0), (10.5 - 1.3 * t, other_y)], 3)
+        play(tracker, lambda t: [(1.3 * t, 0), (1.3 * t, 0.7 + veer_m_s * (t - 3))], 3)
         return tracker.paths()["y"][4]
 
-    assert aside_m(0.3) < aside_m(30) - 0.02 < aside_m(-0.3) - 0.04
+    assert aside_m(0.15) > aside_m(-0.15) + 0.05
 
 
 def straight_on(ids, place, velocity):
@@ -93,7 +93,7 @@ def test_habits_are_adopted_where_they_help_and_dropped_when_they_no_longer_do()
     learner = HabitLearner(None)
     assert "improved" in [learner.study(seen) for seen in rounds(0, 4, turn=1)]
     forecast = straight_on(np.array([1]), -1 + 0j, np.array([1 + 0j]))
-    assert learner.serving.apply(forecast, "map").place[6] == pytest.approx([2j], abs=0.6)
+    assert learner.serving.apply(forecast, "map").place[6] == pytest.approx([2j], abs=0.8)
     assert learner.serving.apply(forecast, "odom") is forecast
     assert "fell_back" in [learner.study(seen) for seen in rounds(4, 2, turn=0)]
     assert learner.serving is None

@@ -12,10 +12,12 @@ from seq_nodes.tracker.track_table import BREAK_S, VELOCITY, TrackTable
 MAX_OFFSET_M = 0.5
 """The largest miscalibration that is corrected."""
 
-_LINK_M = 0.3
-_SPLIT_M = 0.55
+_LINK_M = 0.22
 _SCATTERS = 2
-"""Both distances grow by this multiple of the sensors' usual disagreement."""
+"""Two tracks are one person within _LINK_M and this multiple of the sensors' usual disagreement."""
+_SPLIT_FACTOR = 1.4
+"""They are two again at this multiple of that distance."""
+_LEAST_SCATTER_M = 0.03
 _VELOCITY_S = 0.1
 """A difference of velocity counts as the distance that it makes in this time."""
 _HANDOVER_S = 0.6
@@ -30,7 +32,7 @@ def link(sensor: Sensor, tracks: TrackTable, other: Sensor, eligible: Array) -> 
     drift = tracks.course[VELOCITY, :, None] - theirs.course[VELOCITY, None]
     distance_m = np.hypot(*apart) + _VELOCITY_S * np.hypot(*drift)
     distance_m[seen_together(sensor.table, tracks, theirs.id)] = NEVER
-    columns = assign(distance_m, _LINK_M + _allowance_m(sensor, other))
+    columns = assign(distance_m, _link_m(sensor, other))
     return np.append(theirs.id, 0)[columns]
 
 
@@ -50,7 +52,7 @@ def reconcile(sensor: Sensor, other: Sensor, newest_s: float, reference: Sensor)
     # They are compared at the other's time if that is later, so that neither is run backwards.
     then_s = max(sensor.now_s, other.now_s)
     apart = other.table.expected(then_s)[:, theirs] - sensor.table.expected(then_s)[:, ours]
-    parted = np.hypot(*apart) > _SPLIT_M + _allowance_m(sensor, other)
+    parted = np.hypot(*apart) > _SPLIT_FACTOR * _link_m(sensor, other)
     if not parted.all():
         if sensor is reference:
             _calibrate(other, -apart[:, ~parted], sensor.period_s)
@@ -79,19 +81,26 @@ def seen_together(table: TrackTable, tracks: TrackTable, ids: Array) -> Array:
     return (tracks.seen_mask[:, None] & masks.max(axis=1, initial=0)) > 0
 
 
-def _allowance_m(sensor: Sensor, other: Sensor) -> float:
-    """The reference is never calibrated, so only the scatter of the one that was counts."""
+def _link_m(sensor: Sensor, other: Sensor) -> float:
+    """Return how far apart one person's tracks may be. The reference has no scatter of its own."""
     calibrated = [one.scatter_m for one in (sensor, other) if one.compared_s]
-    return _SCATTERS * max(calibrated, default=sensor.scatter_m)
+    return _LINK_M + _SCATTERS * max(calibrated, default=sensor.scatter_m)
 
 
 def _calibrate(sensor: Sensor, apart: Array, period_s: float) -> None:
-    """Move the sensor's offset towards the mean disagreement [2, person] of the last seconds."""
+    """Move the sensor's offset towards the disagreement [2, person] of the last seconds.
+
+    A pair that is unusually far apart may be two companions, and counts for little.
+    """
     step_s = min(period_s, BREAK_S)
     sensor.compared_s += step_s
     share = step_s / min(_PRIOR_S + sensor.compared_s, _CALIBRATION_S)
-    sensor.scatter_m += share * (min(np.hypot(*apart).mean(), MAX_SCATTER_M) - sensor.scatter_m)
-    offset = sensor.offset[:2] + share * apart.mean(axis=1)
+    distance_m = np.hypot(*apart)
+    usual_m = 2 * max(sensor.scatter_m, _LEAST_SCATTER_M)
+    weights = 1 / (1 + (distance_m / usual_m) ** 4)
+    scatter_m = np.minimum(distance_m, usual_m).mean()
+    sensor.scatter_m = min(sensor.scatter_m + share * (scatter_m - sensor.scatter_m), MAX_SCATTER_M)
+    offset = sensor.offset[:2] + share * (apart * weights).mean(axis=1)
     offset /= max(np.hypot(*offset) / MAX_OFFSET_M, 1)
     sensor.table.shift(offset - sensor.offset[:2])
     sensor.offset[:2] = offset

@@ -7,7 +7,7 @@ import numpy as np
 from seq_nodes.streams import MAX_PEOPLE, Array
 from seq_nodes.tracker.association.assignment import Costs
 from seq_nodes.tracker.association.fusion import handing_over, link, seen_together
-from seq_nodes.tracker.association.recognition import recognise
+from seq_nodes.tracker.association.recognition import DOUBLE_M, recognise
 from seq_nodes.tracker.sensor import Sensor
 from seq_nodes.tracker.settings import TrackerSettings
 from seq_nodes.tracker.track_table import PLACE, VELOCITY, TrackTable
@@ -30,7 +30,6 @@ _TICK_S = 1e-3
 
 # A candidate beside someone else may be a second detection of them.
 _SAME_BODY_M = 0.25
-_DOUBLE_M = 0.45
 _DOUBLE_S = 1.2
 _ESTABLISHED_S = 0.5
 
@@ -157,7 +156,7 @@ def _doubles(table: TrackTable, columns: Array, now_s: float) -> Array:
     distance_m = np.hypot(*(table.course[PLACE, columns, None] - table.course[PLACE, None]))
     born_s = table.born_s[columns, None]
     older = (np.arange(len(table)) < columns[:, None]) & (table.seen_s == now_s)
-    beside = (distance_m < _DOUBLE_M) & (table.born_s < born_s - _ESTABLISHED_S)
+    beside = (distance_m < DOUBLE_M) & (table.born_s < born_s - _ESTABLISHED_S)
     beside &= now_s - born_s < _DOUBLE_S
     return (older & (beside | (distance_m < _SAME_BODY_M))).any(axis=1)
 

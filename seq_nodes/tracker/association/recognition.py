@@ -7,6 +7,11 @@ from seq_nodes.tracker.association.assignment import Costs, Pairs, compare_sourc
 from seq_nodes.tracker.sensor import Sensor
 from seq_nodes.tracker.track_table import HEIGHT, LAST_SECOND, PLACE, TIME, VELOCITY, TrackTable
 
+DOUBLE_M = 0.45
+"""A detection this near someone may be a second one of them."""
+
+_DOUBLE_BONUS = 6.0
+"""Log-odds for a second detection that has outlived the first."""
 _REACH_M = 1.5
 _REACH_M_S = 1.0
 _SHORTEST_GAP_S = 0.03
@@ -28,6 +33,8 @@ def recognise(
     # The network was fitted on short scenes, too short to show that nobody ever comes back.
     doubt = np.log(min(sensor.zones.return_odds, _USUAL_RETURN_ODDS))
     prior = doubt * np.clip(gap_s[new, known] / _LONG_GAP_S, 0, 1)
+    overlap = newcomers.born_s[new] <= hidden.seen_s[known]
+    prior += _DOUBLE_BONUS * (overlap & (np.hypot(*miss[:, new, known]) < DOUBLE_M))
     return costs.choose(Pairs(possible.shape, new, known, features, same_source_id, prior))
 
 

@@ -15,8 +15,10 @@ from seq_nodes.tracker.paths.habits import LATER, Habits, Samples, state_of
 _WAIT_S = AHEAD_S[-1] + 2 * STEP_S
 """A snapshot this old has all the labels that it will get."""
 _LONGEST_GAP_S = 3 * STEP_S
-_WILD_M_S = 0.25
-"""A miss of this much for each second ahead has half the weight."""
+_WILD_M_S = 1.5
+"""A sample that missed by this much for each second ahead, as after a change of id, counts half."""
+_USUAL_M_S = 0.25
+"""The same for the readout, which then fits the typical miss rather than the mean one."""
 _RIDGE = 60.0
 _FADING = 0.99
 """Of the readout's evidence, each round."""
@@ -91,7 +93,7 @@ class HabitLearner:
         """Update a weighted ridge regression of the misses on the predictor's hidden units."""
         along, across = self._prior_readout @ forecast.units
         target = np.nan_to_num(miss / forecast.heading - (along + 1j * across))
-        weighted = _weights(miss)[:, None] * forecast.units
+        weighted = _weights(miss, _USUAL_M_S)[:, None] * forecast.units
         self._normal_matrix = _FADING * self._normal_matrix + weighted @ forecast.units.T
         self._normal_vector = _FADING * self._normal_vector + (weighted * target[:, None]).sum(
             axis=2
@@ -136,11 +138,11 @@ def _awaits_labels(newest: Snapshot, snapshot: Snapshot) -> bool:
     return 0 <= newest.now_s - snapshot.now_s < _WAIT_S
 
 
-def _weights(miss: Array) -> Array:
-    wildness = np.abs(miss) / (_WILD_M_S * AHEAD_S[1:, None])
+def _weights(miss: Array, half_m_s: float) -> Array:
+    wildness = np.abs(miss) / (half_m_s * AHEAD_S[1:, None])
     return np.nan_to_num(1 / (1 + wildness)).astype(np.float32)
 
 
 def _samples(forecast: Forecast, miss: Array) -> Samples:
     parts = np.nan_to_num(np.array([miss.real, miss.imag], np.float32))
-    return Samples(state_of(forecast), parts, _weights(miss))
+    return Samples(state_of(forecast), parts, _weights(miss, _WILD_M_S))

@@ -145,7 +145,7 @@ class AcousticNoveltyNode(ManagedNode):
         with self.health.dropping():
             self._hear(self._decoder.finish())
         self._outputs.publish(self._detector.flush("shutdown"))
-        self._outputs.clips.close()
+        self._outputs.finish()
 
     def _set_context(self, name: String, arrival_ns: int) -> None:
         self._controls.set_context(name.data, arrival_ns)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.duration import Duration
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Bool, Float32, Header
 from visualization_msgs.msg import MarkerArray
@@ -56,6 +57,12 @@ class NoveltyOutputs:
         if len(detection.scores):
             self._publish_scores(detection.scores)
 
+    def finish(self) -> None:
+        """Write the waiting clips, and see the last events delivered before their publishers go."""
+        self.clips.close()
+        for publisher in (self._events, self._active):
+            publisher.wait_for_all_acked(Duration(seconds=1))
+
     def redraw(self) -> None:
         self._markers.offer(self._draw)
 
@@ -79,10 +86,8 @@ class NoveltyOutputs:
         if not self.locator.fixed_frame:
             return {}
         pin = self._pins.pop(event.event_id, None)
-        if event.phase == "end" and pin:
-            position = pin.position
-        else:
-            position = self.locator.at(event.onset_ns) or self.locator.at(event.offset_ns)
+        position = pin.position if pin and event.phase == "end" else None
+        position = position or self.locator.at(event.onset_ns) or self.locator.at(event.offset_ns)
         if position:
             self._pins[event.event_id] = Pin(event, position)
         ended = [number for number, pin in self._pins.items() if pin.event.phase == "end"]

@@ -35,6 +35,7 @@ _LATCHED = ("/tf_static", "audio_info")
 _POLL_NS = NS // 10
 _RETRY_NS = NS // 200
 _SETTLED_POLLS = 4  # discovery is one-sided for a moment
+_LINGER_S = 0.5
 _CATCH_UP_NS = NS // 2
 _LONGEST_CHAIN = 3  # the Lidar node, the tracker and the recorder
 
@@ -63,6 +64,9 @@ class PlayerNode(BaseNode):
 
     def done(self) -> bool:
         return self._finished
+
+    def lingers(self, waited_s: float) -> bool:
+        return self._finished and waited_s < _LINGER_S  # the end of this node ends the others
 
     def _choose_playlist(self) -> Playlist:
         settings = self.settings[PlayerSettings]
@@ -109,7 +113,6 @@ class PlayerNode(BaseNode):
             outlet.wait_for_all_acked(Duration(seconds=2))
         for _ in range(_LONGEST_CHAIN):
             yield from self._let_nodes_catch_up()
-        self.linger_s = 0.5  # the end of this node ends the others
         self.get_logger().info(f"played {self._sent} messages")
 
     def _play(self, cues: Iterator[Cue], start_ns: int) -> Iterator[int]:

@@ -38,6 +38,8 @@ _ALWAYS = (
 _SCAN_DEPTH = 128
 _FLUSH_S = 0.5
 _CLOCK_WAIT_S = 1.0
+_LINGER_S = 1.0
+_OPEN_EVENT_LINGER_S = 4.0  # `ros2 launch` grows impatient after five
 
 
 class _Record(NamedTuple):
@@ -54,8 +56,6 @@ class RecorderNode(BaseNode):
     If data flows and no /clock comes, the whole bag is written on the system's clock.
     """
 
-    linger_s = 1.0  # the other nodes end their open events as they stop
-
     def __init__(self) -> None:
         super().__init__(RECORDER)
         settings = self.settings[RecorderSettings]
@@ -71,11 +71,13 @@ class RecorderNode(BaseNode):
         self._flowing_since: float | None = None
         self._written = 0
         self._fault = ""
+        self._event_is_open = False
 
         wiring = self.settings[Wiring]
         for name in (*listed(wiring.skeleton_topic), *_ALWAYS):
             self._record(name)
         self._mute = MuteInput(self, f"{NOVELTY}/mute", self._receive_mute)
+        self.subscribe(f"{NOVELTY}/active", ["std_msgs/msg/Bool"], self._follow_activity)
         if settings.record_audio:
             self._record("audio")
         for name in listed(wiring.lidar_topic) if settings.record_scans else ():
@@ -97,6 +99,10 @@ class RecorderNode(BaseNode):
             "written": self._written,
             "lost": sum(each.lost for each in traffic.values()),
         }
+
+    def lingers(self, waited_s: float) -> bool:
+        """The other nodes may have been stopped at the same moment, and have last words."""
+        return waited_s < (_OPEN_EVENT_LINGER_S if self._event_is_open else _LINGER_S)
 
     def close(self) -> None:
         self._store_unclocked()
@@ -128,6 +134,9 @@ class RecorderNode(BaseNode):
         source = self._sources[topic]
         latched = any(quality.latched for quality in source.subscriber.qualities)
         self._take(_Record(topic, source.type_name, latched, data, arrival_ns))
+
+    def _follow_activity(self, active: Bool, _: int) -> None:
+        self._event_is_open = active.data
 
     def _receive_mute(self, muted: bool, arrival_ns: int) -> None:
         data = serialize_message(Bool(data=muted))

@@ -36,9 +36,6 @@ class BaseNode(Node):
     What `advertise`, `subscribe`, `every` and `offer` make is released with `self.scope`.
     """
 
-    linger_s = 0.0
-    """How long it keeps listening once it is told to stop."""
-
     def __init__(self, executable: str) -> None:
         super().__init__(executable, automatically_declare_parameters_from_overrides=True)
         self.settings = Parameters(self, groups_of(executable), self.apply_settings)
@@ -68,6 +65,10 @@ class BaseNode(Node):
 
     def done(self) -> bool:
         """Whether the node has finished by itself."""
+        return False
+
+    def lingers(self, waited_s: float) -> bool:
+        """Whether it keeps listening, this long after it was told to stop."""
         return False
 
     def close(self) -> None:

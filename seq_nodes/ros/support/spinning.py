@@ -40,8 +40,8 @@ def run(
     try:
         node.start()
         spin_until(lambda: stopped() or node.done())
-        linger_end = time.monotonic() + node.linger_s
-        spin_until(lambda: time.monotonic() >= linger_end)
+        stopped_at = time.monotonic()
+        spin_until(lambda: not node.lingers(time.monotonic() - stopped_at))
         drained = threading.Event()
         node.inbox.put_now(drained.set)
         spin_until(drained.is_set)

@@ -62,6 +62,9 @@ def test_messages_between_two_ticks_get_times_between_them():
     times_ms = [timeline.at(sent_ms * 10**6, "a") / 1e6 for sent_ms in (110, 140, 170, 900)]
     assert times_ms == pytest.approx([1200, 1260, 1320, 1400], abs=0.01)
     assert timeline.at(170 * 10**6, "b") == 1200 * 10**6
+    for tick_ms, expected_ms in ((1210, 1400), (5, 5)):  # an early tick, then a loop
+        timeline.tick(Clock(clock=to_time(tick_ms * 10**6)), NS)
+        assert timeline.at(NS, "a") / 1e6 == pytest.approx(expected_ms, abs=0.01)
 
 
 def test_a_source_without_stamps_keeps_its_times_through_a_stall(graph):

@@ -20,6 +20,7 @@ class Timeline:
         self._step_ns = 0
         self._rate = 0.0
         self._first_sent_ns: dict[object, int] = {}
+        self._latest_ns: dict[object, int] = {}
 
     @property
     def ticking(self) -> bool:
@@ -41,6 +42,8 @@ class Timeline:
             return
         tick_ns = clock.clock.sec * NS + clock.clock.nanosec
         if self._tick_ns is not None:
+            if tick_ns < self._tick_ns:
+                self._latest_ns.clear()
             self._step_ns = max(tick_ns - self._tick_ns, 0)
             self._rate = self._step_ns / max(sent_ns - self._tick_sent_ns, 1)
         self._tick_ns = tick_ns
@@ -51,8 +54,13 @@ class Timeline:
         return time.time_ns() if self._tick_ns is None else self._tick_ns
 
     def at(self, sent_ns: int, stream: object) -> int:
-        """The latest tick. A stream that is faster than /clock is spread out towards the next."""
+        """The latest tick. A stream that is faster than /clock is spread out towards the next.
+
+        That may overshoot an early tick, but a stream's time goes back only when /clock does.
+        """
         if self._tick_ns is None:
             return sent_ns
         since_ns = sent_ns - self._first_sent_ns.setdefault(stream, sent_ns)
-        return self._tick_ns + max(min(round(since_ns * self._rate), self._step_ns - 1), 0)
+        spread_ns = max(min(round(since_ns * self._rate), self._step_ns - 1), 0)
+        self._latest_ns[stream] = max(self._tick_ns + spread_ns, self._latest_ns.get(stream, 0))
+        return self._latest_ns[stream]

@@ -1,4 +1,4 @@
-"""Fit the association costs: about 5 minutes on one core.
+"""Fit the association costs: about 4 minutes on one core.
 
     python -m benchmarks.tracker.fit_costs
 

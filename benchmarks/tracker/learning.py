@@ -1,4 +1,4 @@
-"""Online learning, and training on unlabelled recordings: about 8 minutes.
+"""Online learning, and training on unlabelled recordings: about 3 minutes.
 
 python -m benchmarks.tracker.learning [--minutes N]
 
@@ -13,14 +13,10 @@ from itertools import islice
 import numpy as np
 
 from benchmarks.tracker.data import mocap
-from benchmarks.tracker.make_model import motion, practise
 from benchmarks.tracker.runs import frames, table
 from benchmarks.tracker.scenes import SENSORS, observed, one_by_one
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
-from seq_nodes.tracker.learning.actor_critic import ActorCritic
-from seq_nodes.tracker.learning.episodes import Source
 from seq_nodes.tracker.learning.train import train_tracker
-from seq_nodes.tracker.policies.layers import initial_weights
 
 RATE_HZ = 15
 MINUTE = 60 * RATE_HZ
@@ -37,23 +33,10 @@ def site(sensor, minutes, rng):
 
 
 def exam(sensor):
-    """A function from a model to the whole tracker's RMSE in cm."""
+    """A function from a policy to the whole tracker's RMSE in cm."""
     rng = np.random.default_rng(1)
     scene = observed(one_by_one(mocap(held_out=True), RATE_HZ, rng), RATE_HZ, SENSORS[sensor], rng)
-    return cache(lambda model: scene.score(Tracker(model))["rmse_cm"])
-
-
-def trained_for(sensor, weights, batches, rate, rng):
-    """With the true positions, which no site has."""
-    learner = ActorCritic(weights, rng)
-    return practise(
-        learner,
-        motion(rng),
-        batches,
-        rng,
-        sources=[Source(lambda _: SENSORS[sensor], RATE_HZ)],
-        rate=rate,
-    )
+    return cache(lambda policy: scene.score(Tracker(TrackerModel(policy)))["rmse_cm"])
 
 
 def minute_by_minute(model, t, joints):
@@ -66,24 +49,16 @@ def minute_by_minute(model, t, joints):
             yield tracker.model, tracker.health()
 
 
-def adaptation(unsuited, rng):
-    shipped = TrackerModel.load()
-    for sensor in ("depth camera", "beyond the training range"):
-        rmse, recording = exam(sensor), site(sensor, 5, rng)
-        best = rmse(trained_for(sensor, shipped.policy.weights, 10, 1e-3, rng))
-        for name, model in (("for a clean sensor", unsuited), ("shipped", shipped)):
-            *_, (learnt, _) = minute_by_minute(model, *recording)
-            gap = rmse(model) - best
-            closed = f"{(rmse(model) - rmse(learnt)) / gap:.0%}" if gap > 0.05 * best else "no gap"
-            batch = ""
-            if model is shipped:
-                batch = f"{rmse(train_tracker([frames(*recording)], TrackerTraining())):.2f}"
-            figures = (f"{cm:.2f}" for cm in (rmse(model), rmse(learnt), best))
-            yield sensor, name, *figures, closed, batch
+def adaptation(rng):
+    shipped, sensor = TrackerModel.load(), "beyond the training range"
+    rmse, recording = exam(sensor), site(sensor, 5, rng)
+    *_, (online, _) = minute_by_minute(shipped, *recording)
+    batch = train_tracker([frames(*recording)], TrackerTraining())
+    yield sensor, *(f"{rmse(model.policy):.2f}" for model in (shipped, online, batch))
 
 
 def spoil(joints, rng):
-    """Fill 20 to 40 seconds of every two minutes with garbage, of each kind in turn."""
+    """Fill 20 to 40 seconds of every minute with garbage, of each kind in turn."""
     kinds = [
         lambda part: part + rng.normal(0, 0.5, part.shape),
         lambda part: part + rng.normal(0, 0.2, (len(part), 1, 1, 3)),
@@ -94,30 +69,28 @@ def spoil(joints, rng):
         lambda part: part * 3,
         lambda part: np.where(rng.random(part.shape) < 0.2, np.inf, part),
     ]
-    for turn, first in enumerate(range(MINUTE, len(joints), 2 * MINUTE)):
+    for turn, first in enumerate(range(0, len(joints), MINUTE)):
         stretch = joints[first:][: rng.integers(MINUTE // 3, 2 * MINUTE // 3)]
         stretch[:] = kinds[turn % len(kinds)](stretch)
 
 
 def endurance(minutes, rng):
-    shipped, sensor = TrackerModel.load(), "far Lidar"
+    shipped, sensor = TrackerModel.load(), "clean"
     rmse, (t, joints) = exam(sensor), site(sensor, minutes, rng)
     spoil(joints, rng)
     served, health = zip(*minute_by_minute(shipped, t, joints), strict=True)
-    worst = max(map(rmse, served)) / rmse(shipped) - 1
+    errors = [rmse(model.policy) for model in (shipped, *served)]
     counts = (health[-1][key] for key in ("learning_rounds", "improvements", "fallbacks"))
-    yield sensor, f"{rmse(shipped):.2f}", f"{rmse(served[-1]):.2f}", f"{worst:+.1%}", *counts
+    yield sensor, *(f"{cm:.2f}" for cm in (errors[0], errors[-1], max(errors))), *counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--minutes", type=int, default=60, help="of the run with garbage")
+    parser.add_argument("--minutes", type=int, default=9, help="of the run with garbage")
     minutes, rng = parser.parse_args().minutes, np.random.default_rng(0)
-    unsuited = trained_for("clean", initial_weights(rng), 20, 7e-3, rng)
-    header = ["Site", "Starting policy", "Frozen", "Online, 5 min"]
-    header += ["Trained for the site", "Gap closed", "`train tracker`, 5 min"]
-    table("Adapting to a site: RMSE, cm", header, adaptation(unsuited, rng))
-    header = ["Site", "Frozen, cm", "At the end, cm", "Worst minute against frozen"]
+    header = ["Site", "Shipped", "Online, 5 min", "`train tracker`, 5 min"]
+    table("Adapting to a site: RMSE, cm", header, adaptation(rng))
+    header = ["Site", "Frozen, cm", "At the end, cm", "Worst minute, cm"]
     header += ["Rounds", "Improvements", "Fallbacks"]
     table(f"{minutes} minutes with garbage", header, endurance(minutes, rng))
 

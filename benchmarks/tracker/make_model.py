@@ -1,4 +1,4 @@
-"""Re-make the shipped tracker model: about an hour on one core. Needs a C++ compiler.
+"""Re-make the shipped tracker model: about 45 minutes on one core. Needs a C++ compiler.
 
     python -m benchmarks.tracker.make_model [--out MODEL] [--start MODEL]
 

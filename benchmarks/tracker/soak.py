@@ -1,6 +1,6 @@
-"""A day of crowds through the tracker, as fast as it will go.
+"""Hours of crowds through the tracker, as fast as it will go.
 
-python -m benchmarks.tracker.soak [--hours 24] [--people 20] [--rate-hz 5]
+python -m benchmarks.tracker.soak [--hours 1] [--people 20] [--rate-hz 5]
 
 A ten-minute scene plays to and fro, so that most people never leave. Every minute one of them is
 gone for six seconds and comes back as a stranger. A further person stands still throughout.
@@ -64,7 +64,7 @@ def soak(hours, people, rate_hz, parts=6):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--hours", type=float, default=24)
+    parser.add_argument("--hours", type=float, default=1)
     parser.add_argument("--people", type=int, default=20)
     parser.add_argument("--rate-hz", type=int, default=5)
     arguments = parser.parse_args()

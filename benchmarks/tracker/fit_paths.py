@@ -53,8 +53,20 @@ def varied(people, rng):
     """Two recordings are soon learnt by heart, so scale them, and play some backwards."""
     if rng.random() < BACKWARDS_SHARE:
         people = [sites.Person(PART_S + 1 - person.end_s, person.joints[::-1]) for person in people]
-    stretch = rng.uniform(-0.2, 0.2)
-    return [person.moved(stretch * person.joints.mean(axis=1) @ [1, 1j, 0]) for person in people]
+    return scaled(people, rng.uniform(0.8, 1.2))
+
+
+def scaled(people, factor):
+    """The same bodies on larger or smaller paths."""
+    return [one.moved((factor - 1) * one.joints.mean(axis=1) @ [1, 1j, 0]) for one in people]
+
+
+def indoors(rng):
+    """People in small rooms, who stop and turn far more than those in a street."""
+    for _ in range(24):
+        yield scaled(sites.room(PART_S, rng.integers(1, 4), rng), rng.uniform(0.45, 1))
+    for _ in range(8):
+        yield sites.visitors(PART_S, rng)
 
 
 def scenes(names, rng):
@@ -68,6 +80,7 @@ def scenes(names, rng):
     for _ in range(6):
         yield sites.visitors(PART_S, rng)
         yield sites.with_riders(sites.room(PART_S / 2, 3, rng), rng)
+    yield from indoors(rng)
 
 
 def future(people, names, t):

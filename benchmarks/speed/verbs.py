@@ -62,7 +62,7 @@ def write_scans(name, minutes):
     there_and_back = itertools.cycle(scans + scans[::-1])
     with BagWriter(Path(name)) as bag:
         bag.add_topic("/points", CLOUD_TYPE)
-        for number, points in enumerate(itertools.islice(there_and_back, 600 * minutes), 1):
+        for number, points in enumerate(itertools.islice(there_and_back, round(600 * minutes)), 1):
             stamp_ns = number * NS // 10
             stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, NS))
             cloud = types[CLOUD_TYPE](

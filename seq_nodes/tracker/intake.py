@@ -71,7 +71,7 @@ def _from_points(seen: Positions) -> Detections:
         raise InputError(f"positions must be [person, 3], not {list(points.shape)}")
     present = np.abs(points.T) < _MISSING_BEYOND
     kept = present[0] & present[1]
-    _check_count(np.count_nonzero(kept))
+    _check_count(int(kept.sum()))
     centres = np.where(present, points.T, 0).compress(kept, axis=1).astype(np.float32)
     centres[2, centres[2] == 0] = CENTRE_HEIGHT_M  # planar detectors leave the height at zero
     confidence = _each(seen.confidence, kept, "a confidence")

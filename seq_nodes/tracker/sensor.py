@@ -14,6 +14,7 @@ MAX_DELAY_S = 0.3
 _STOPPED_S = 1.5
 _STOPPED_FRAMES = 5
 _PERIOD_FRAMES = 20
+_LONGEST_PERIOD_S = 1.5
 MAX_SCATTER_M = 0.25
 _FLOW_M_S = 2.0
 _FLOW_SIGHTINGS = 4
@@ -57,9 +58,8 @@ class Sensor:
     def tick(self, stamp_ns: int, now_s: float) -> None:
         """Move the clock to a new frame."""
         self.period_s = max(now_s - self.now_s, 0.0) if self.frames else 0.0
-        self.usual_period_s += (min(self.period_s, _STOPPED_S) - self.usual_period_s) / min(
-            max(self.frames, 1), _PERIOD_FRAMES
-        )
+        share = 1 / min(max(self.frames, 1), _PERIOD_FRAMES)
+        self.usual_period_s += share * (min(self.period_s, _LONGEST_PERIOD_S) - self.usual_period_s)
         self.stamp_ns = stamp_ns
         self.now_s = now_s
         self.started_s = min(self.started_s, now_s)

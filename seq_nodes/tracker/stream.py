@@ -29,6 +29,12 @@ class StampError(InputError):
 class Stream:
     """Admits or refuses each frame. Times in seconds count from the stream's first stamp."""
 
+    stamp_ns: int
+    """The newest of any sensor, which is `now_s`."""
+    now_s: float
+    _origin_ns: int | None
+    _refusing_since_ns: int | None
+
     def __init__(self, layout: StateLayout) -> None:
         self._layout = layout
         self.time_resets = 0
@@ -74,8 +80,8 @@ class Stream:
         self.stamp_ns = 0
         self.now_s = -math.inf
         self.advanced = False
-        self._origin_ns: int | None = None
-        self._refusing_since_ns: int | None = None
+        self._origin_ns = None
+        self._refusing_since_ns = None
 
     def _restart(self, name: str) -> Sensor:
         self.time_resets += 1

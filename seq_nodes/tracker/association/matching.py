@@ -86,7 +86,7 @@ def _features(sensor: Sensor, found: Detections, known: Array, new: Array, miss:
         ],
         np.float32,
     )
-    of_scene = np.float32([found.are_points, sensor.ghost_share, np.log1p(len(table)) / 2])
+    of_scene = np.array([found.are_points, sensor.ghost_share, np.log1p(len(table)) / 2], "f4")
     return np.concatenate([of_track[:, known], of_pair, of_scene[:, None].repeat(len(new), axis=1)])
 
 

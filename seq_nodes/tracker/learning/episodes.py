@@ -108,7 +108,7 @@ def simulate(
     groups = rng.choice(len(clips), shape, p=chance / chance.sum())
     return join(
         [
-            _watch([clips[index] for index in group], sources[rng.integers(len(sources))], rng)
+            _watch([clips[index] for index in group], sources[int(rng.integers(len(sources)))], rng)
             for group in groups
         ]
     )

@@ -30,6 +30,8 @@ _WIDENINGS = (0.5, 2.0)
 class HabitLearner:
     """Each round first tests paths with and without the habits, and then adds to the habits."""
 
+    _candidate: Habits
+
     def __init__(self, serving: Habits | None) -> None:
         self.serving = serving
         self._waiting: list[Snapshot] = []

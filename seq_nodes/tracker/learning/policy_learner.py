@@ -35,6 +35,14 @@ _HURRIED_PACE = 2
 class PolicyLearner:
     """Each round first tests the policies, since none has seen it, and then trains a copy."""
 
+    _training_set: Episodes | None
+    _bid: Contest
+    """The copy against the policy in service."""
+    _comeback: Contest
+    """The first policy against the one in service."""
+    _failures: int
+    _resting: int
+
     def __init__(self, first: Policy, serving: Policy, seed: int) -> None:
         self._first = first
         self._rng = np.random.default_rng(seed)
@@ -83,7 +91,7 @@ class PolicyLearner:
     def _start_again(self) -> None:
         """Drop the copy, and the episodes that it has learnt from."""
         self._finetuner = FINETUNERS[self.serving.preset](self.serving, self._rng)
-        self._training_set: Episodes | None = None
+        self._training_set = None
         self._bid = Contest()
         self._comeback = Contest()
 

@@ -46,7 +46,7 @@ def row(people):
 
 
 def main():
-    header = ["TrackTable", "seq_nodes", "Norfair", "Kalman filter", "Norfair / seq_nodes"]
+    header = ["People", "seq_nodes", "Norfair", "Kalman filter", "Norfair / seq_nodes"]
     with threadpool_limits(1):
         table("Tracker, joints to boxes: ms of CPU a frame", header, map(row, (1, 5, 60, 200)))
 

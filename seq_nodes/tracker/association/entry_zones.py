@@ -39,8 +39,8 @@ class EntryZones:
         """Count the passages, and the dropouts, that had about each course's place and velocity."""
         apart = _outwards(course, arriving)[:, :, None] - self._events[:, None]
         nearness = np.exp(-0.5 * np.minimum((apart * apart).sum(axis=0), 50))
-        dropout = np.isfinite(self._gaps_s)
-        return nearness @ ~dropout, nearness @ dropout
+        dropout = np.isfinite(self._gaps_s).astype(np.float32)
+        return nearness @ (1 - dropout), nearness @ dropout
 
     def exit_odds(self, course: Array) -> Array:
         """Return the odds that people who vanished on these courses have left."""
@@ -61,7 +61,7 @@ class EntryZones:
     def _note(self, events: Array, gap_s: Array | float) -> None:
         if not events.size:
             return
-        gaps_s = np.broadcast_to(gap_s, events.shape[1])
+        gaps_s = np.full(events.shape[1], gap_s)
         self._events = np.concatenate([self._events, events], axis=1)[:, -_REMEMBERED:]
         self._gaps_s = np.concatenate([self._gaps_s, gaps_s])[-_REMEMBERED:]
         self._dropouts_s = np.sort(self._gaps_s[np.isfinite(self._gaps_s)])

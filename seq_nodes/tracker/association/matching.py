@@ -27,7 +27,8 @@ def match(sensor: Sensor, found: Detections, gate_m: float, costs: Costs) -> Arr
     """Return the column in the sensor's table of each detection, or -1."""
     table = sensor.table
     unseen_s = sensor.now_s - table.seen_s
-    misses = found.centres[:2, None] - table.expected(sensor.now_s)[:, :, None]
+    expected = table.expected(sensor.now_s).astype(np.float32)
+    misses = found.centres[:2, None] - expected[:, :, None]
     squares = misses[0] ** 2 + misses[1] ** 2
     drift_m_s = np.where(table.sightings > _YOUNG_SIGHTINGS, _DRIFT_M_S, _TOP_SPEED_M_S)
     reach_m = gate_m + np.minimum(unseen_s * drift_m_s, _MAX_DRIFT_M)
@@ -35,7 +36,7 @@ def match(sensor: Sensor, found: Detections, gate_m: float, costs: Costs) -> Arr
     known, new = np.nonzero(squares < (reach_m * reach_m)[:, None])
 
     # With few people there is seldom a choice, and weighing it would take a third of the frame.
-    uncontested = len(known) == len(set(known.tolist())) == len(set(new.tolist()))
+    uncontested = len(known) == len(set(new.tolist())) == len(set(known.tolist()))
     if uncontested and ((squares[known, new] < _OBVIOUS_M**2) & (unseen_s[known] < BREAK_S)).all():
         owners = np.full(squares.shape[1], -1)
         owners[new] = known

@@ -20,6 +20,7 @@ _PARENTS = (1, 2, 8, 1, 2, 3, 4, 1, 7, 7, 8, 9, 10)
 CONSTANTS = {
     "moves": np.array([MOVES, np.ones(len(MOVES))], np.float32),
     "parents": np.eye(JOINTS, dtype=np.float32)[list(_PARENTS)],
+    "joint_mean": np.full(JOINTS, 1 / JOINTS, np.float32),
     "rest": REST,
     "flip": np.array([[1], [-1]], np.float32),
 }

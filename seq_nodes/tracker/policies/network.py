@@ -124,14 +124,14 @@ def _encode(xp: Any, w: Weights, state: LearnedState, joints: _Joints) -> _Encod
     features, noise_axis = _joint_features(xp, w, state, joints)
     context = (w["joint_context"] @ state.memory)[:, None] + w["joint_bias"]
     hidden = _relu(xp, _each_joint(w["joint_in"], features) + context)
-    pooled = w["joint_pool"] @ hidden.sum(1) / JOINTS
+    pooled = w["joint_pool"] @ (w["joint_mean"] @ hidden)
     hidden = _relu(xp, _each_joint(w["joint_mid"], hidden) + pooled[:, None])
     outputs = xp.tanh(_each_joint(w["joint_out"], hidden) + w["joint_out_bias"])
     return _Encoding(
         trust=xp.exp(_MAX_LOG_TRUST * outputs[JointOutputs.TRUST]) * joints.seen,
         belief=joints.seen * (0.5 + 0.5 * outputs[JointOutputs.BELIEF]),
         memory=outputs[JointOutputs.MEMORY],
-        pooled=hidden.sum(1) / JOINTS,
+        pooled=w["joint_mean"] @ hidden,
         noise_axis=noise_axis,
     )
 

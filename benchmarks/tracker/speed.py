@@ -48,7 +48,7 @@ def row(people):
 def main():
     header = ["People", "seq_nodes", "Norfair", "Kalman filter", "Norfair / seq_nodes"]
     with threadpool_limits(1):
-        table("Tracker, joints to boxes: ms of CPU a frame", header, map(row, (1, 5, 60, 200)))
+        table("Tracker, joints to boxes: ms of CPU a frame", header, map(row, (1, 5, 60)))
 
 
 if __name__ == "__main__":

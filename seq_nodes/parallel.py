@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 
 _TASKS_A_WORKER = 4
 _MAX_KILLS = 3
+_CONTEXT = multiprocessing.get_context("spawn")
+"""A forked worker would inherit the locks that other libraries' threads are holding."""
 
 
 def worker_count(jobs: int) -> int:
@@ -42,7 +44,7 @@ def parallel_map(
     if count == 1:
         yield from map(function, items)
         return
-    pool = _Pool(function, count)
+    pool = _Pool(function, min(count, ahead))
     tasks: deque[_Task] = deque()
     try:
         for item in items:
@@ -66,21 +68,28 @@ class _Task:
 
 
 class _Pool:
-    """Workers that are started as they are needed, and known by their pipes."""
+    """Workers that are known by their pipes."""
 
     def __init__(self, function: Callable[[Any], Any], size: int) -> None:
         self._function = function
         self._size = size
-        self._processes: dict[Any, multiprocessing.Process] = {}
+        self._processes: dict[Any, Any] = {}
         self._busy: dict[Any, _Task] = {}
+        self._new: set[Any] = set()
+        """Those that have yet to be sent the function."""
 
     def start(self, task: _Task) -> None:
         """Give the task to a worker, once one is free."""
         while len(self._busy) == self._size:
             self._collect()
-        pipe = next(iter(self._processes.keys() - self._busy.keys()), None) or self._new_worker()
+        while len(self._processes) < self._size:  # all at once, so that they load side by side
+            self._new_worker()
+        pipe = next(pipe for pipe in self._processes if pipe not in self._busy)
         self._busy[pipe] = task
         with suppress(ConnectionError):  # a dead worker is noticed when its result is due
+            if pipe in self._new:
+                self._new.remove(pipe)
+                pipe.send(self._function)
             pipe.send(task.item)
 
     def result(self, task: _Task) -> Any:
@@ -110,15 +119,13 @@ class _Pool:
                 ) from None
             self.start(task)
 
-    def _new_worker(self) -> Connection:
+    def _new_worker(self) -> None:
         pipe, far_end = multiprocessing.Pipe()
         with far_end:
-            process = multiprocessing.Process(
-                target=_serve, args=(self._function, far_end), daemon=True
-            )
+            process = _CONTEXT.Process(target=_serve, args=[far_end], daemon=True)
             process.start()
         self._processes[pipe] = process
-        return pipe
+        self._new.add(pipe)
 
     def _end_worker(self, pipe: Connection) -> None:
         process = self._processes.pop(pipe)
@@ -127,16 +134,17 @@ class _Pool:
         pipe.close()
 
 
-def _serve(function: Callable[[Any], Any], pipe: Connection) -> None:
+def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    while True:
-        item = pipe.recv()
-        try:
-            pipe.send((function(item), None))
-        except Exception as error:
-            pipe.send((None, error))
+    with suppress(EOFError, ConnectionError):  # the parent is gone
+        function = pipe.recv()
+        while True:
+            item = pipe.recv()
+            try:
+                pipe.send((function(item), None))
+            except Exception as error:
+                pipe.send((None, error))
 
 
 def _exit_with_parent() -> None:

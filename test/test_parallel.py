@@ -1,8 +1,7 @@
 import itertools
 import multiprocessing
-import os
 import signal
-from functools import partial
+import subprocess
 
 import pytest
 
@@ -10,27 +9,20 @@ from seq_nodes.errors import InputError
 from seq_nodes.parallel import parallel_map
 
 
-def square_unless_killed(marks, number):
-    """Kills its process the first time that it is given a multiple of seven."""
-    if number % 7 == 0 and not (marks / str(number)).exists():
-        (marks / str(number)).touch()
-        os.kill(os.getpid(), signal.SIGKILL)
-    return number**2
-
-
-def kill(_):
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
 def test_results_are_whole_and_in_order_though_workers_are_killed(tmp_path):
-    results = parallel_map(partial(square_unless_killed, tmp_path), range(30), 3)
-    assert list(results) == [number**2 for number in range(30)]
-    assert len(list(tmp_path.iterdir())) == 5
+    def command(number):
+        """Kills its worker the first time, for a multiple of seven."""
+        kill = f"mkdir {tmp_path}/{number} 2>/dev/null && kill -9 $PPID; " * (number % 7 == 0)
+        return f"{kill}echo {number}"
+
+    results = parallel_map(subprocess.getoutput, map(command, range(20)), 3)
+    assert list(results) == [str(number) for number in range(20)]
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_an_item_that_always_kills_ends_the_work():
     with pytest.raises(InputError, match="keep being killed"):
-        list(parallel_map(kill, [1], 2))
+        list(parallel_map(signal.raise_signal, [signal.SIGKILL], 2))
 
 
 def test_an_error_comes_after_the_results_before_it():

@@ -14,8 +14,6 @@ _NO_BAR = "{elapsed} {desc}"
 _TERMINAL_PACE = {"delay": 1.0, "mininterval": 0.3, "leave": False}
 _LOG_FILE_PACE = {"delay": 5.0, "mininterval": 5.0, "leave": True}
 
-tqdm.monitor_interval = 0  # its thread would be running when workers are forked
-
 
 def warn(text: str) -> None:
     print(f"seq-nodes: {printable(text)}", file=sys.stderr)

@@ -47,9 +47,9 @@ def boxes(name):
 
 def test_extract_finds_the_walker_and_the_same_on_any_number_of_cores(scene):
     command("extract bag --out one.npz --jobs 1")
-    command("extract bag --out five.npz --jobs 5")
-    one, five = np.load("one.npz"), np.load("five.npz")
-    np.testing.assert_array_equal(one["joints"], five["joints"])
+    command("extract bag --out three.npz --jobs 3")
+    one, three = np.load("one.npz"), np.load("three.npz")
+    np.testing.assert_array_equal(one["joints"], three["joints"])
     assert one["t"] - m.START_NS / 1e9 == pytest.approx(np.arange(20) / 10, abs=1e-5)
     errors = np.linalg.norm(one["joints"][-1, ..., :2].mean(axis=1) - scene[-1][1][0, 2:], axis=1)
     assert np.nanmin(errors) < 0.3

@@ -187,9 +187,9 @@ def test_an_interrupted_verb_keeps_the_previous_output(number):
 def test_a_batch_survives_a_killed_worker():
     words = [sys.executable, "-m", "seq_nodes", "track", *["walk.npz"] * 8, "--jobs", "2"]
     verb = psutil.Popen([*words, "--out", "all.csv"])
-    while not verb.children():
+    while not (workers := [c for c in verb.children() if "--multiprocessing-fork" in c.cmdline()]):
         time.sleep(0.01)
-    verb.children()[0].kill()
+    workers[0].kill()
     assert verb.wait(120) == 0
     command("track walk.npz --out one.csv")
     assert [row[:-1] for row in table("all.csv")[1:]] == table("one.csv")[1:] * 8

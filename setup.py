@@ -13,12 +13,12 @@ NODES = [
 
 setup(
     name="seq_nodes",
-    version="0.1.0",
-    description="People tracking from skeletons and acoustic novelty detection for ROS 2",
+    version="0.2.0",
+    description="People tracking from Lidar scans or skeletons, and acoustic novelty detection for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["seq_nodes*"]),
-    package_data={"": ["*.npz", "*.onnx", "*.html", "*.css", "*.tsv", "*.json", "CREDITS*"]},
+    package_data={"": ["*.npz", "*.html", "*.css", "weights/*", "shipped/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/seq_nodes"]),
         ("share/seq_nodes", ["package.xml"]),
@@ -56,7 +56,7 @@ setup(
             "pointcloud2",
         ],
         "remake": ["onnx", "pytorch-optimizer"],  # to train the shipped networks again
-        "test": ["hypothesis", "psutil", "pytest"],
+        "test": ["hypothesis", "onnx", "psutil", "pytest", "pytorch-optimizer"],
     },
     entry_points={
         "console_scripts": [

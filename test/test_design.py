@@ -5,6 +5,7 @@ import re
 import runpy
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from seq_nodes.simulation.sounds import sound_scene
 from seq_nodes.simulation.walkers import walking_scene
 
 ROOT = Path(__file__).parents[1]
+SOURCE = ROOT / "seq_nodes"
 CORES = {"lidar", "tracker", "novelty"}
 READERS = {"sources", "recordings"}
 MAY_IMPORT = {
@@ -41,7 +43,7 @@ def imports_of(path):
 
 
 def test_imports_point_one_way():
-    for path in (ROOT / "seq_nodes").rglob("*.py"):
+    for path in SOURCE.rglob("*.py"):
         layer = path.relative_to(ROOT).parts[1]
         allowed = MAY_IMPORT.get(layer, {"cli"} if layer == "__main__.py" else set()) | {layer}
         for package, *below in imports_of(path):
@@ -53,7 +55,7 @@ def test_imports_point_one_way():
 def test_offline_verbs_need_neither_ros_nor_torch(verb, tmp_path):
     t, joints, _ = walking_scene(3, 1)
     np.savez(tmp_path / "walk.npz", t=t, joints=joints)
-    soundfile.write(tmp_path / "room.wav", sound_scene(20, 0)[0], 16_000)
+    soundfile.write(tmp_path / "room.wav", sound_scene(35, 0)[0], 16_000)
     words = {
         "track": ["walk.npz", "--out", "out"],
         "detect": ["room.wav", "--model", str(DEMO_MODEL), "--out", "out"],
@@ -69,6 +71,23 @@ def test_offline_verbs_need_neither_ros_nor_torch(verb, tmp_path):
     output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
     assert output.splitlines()[-1] == "[]"
     assert verb == "doctor" or (tmp_path / "out").stat().st_size
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = {path.relative_to(ROOT).with_suffix("").parts: path for path in SOURCE.rglob("*.py")}
+    graph = {
+        module: {tuple(name[:end]) for name in imports_of(path) for end in (-1, None)} & set(paths)
+        for module, path in paths.items()
+    }
+    assert len(list(TopologicalSorter(graph).static_order())) == len(paths)
+
+
+def test_the_library_page_runs(capsys):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)
+    exec("\n".join(examples), {})
+    printed = capsys.readouterr().out
+    assert "(3, 13, 3)" in printed
+    assert "onset 1 3" in printed
 
 
 def test_generated_files_are_current():

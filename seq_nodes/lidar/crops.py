@@ -17,11 +17,13 @@ ROW_M, BOTTOM_M = 0.07, 0.03
 RADIUS_M = 0.95
 CORE_M = 0.4
 """Points within this depth of the place are described exactly; others by their depth alone."""
+FADE_M = CORE_M + 1
+"""The depth at which a point's value would have fallen to 0."""
 HIDDEN, FRONT, CORE, BACK, CLEAR, CORE_DEPTH, CORE_LEFT, CORE_UP = range(CHANNELS := 8)
 FULL_SCALE = 127
-_FINE_M = 0.25
+FINE_M = 0.25
 """Columns are 6 cm wide in the middle, and widen beyond about this distance from it."""
-_COLUMNS_PER_UNIT = np.float32(COLUMNS / 2 / np.arcsinh(RADIUS_M / _FINE_M))
+COLUMNS_PER_UNIT = np.float32(COLUMNS / 2 / np.arcsinh(RADIUS_M / FINE_M))
 _FLOOR_M = 0.06
 _WEDGE_POINTS, _WEDGE_STEP_M = 1600, 3.5
 """So many points fill an image. Further away fewer of them are at body height, so more are kept."""
@@ -61,6 +63,12 @@ class Crops:
         return cls(origins, bearings, images, context, points, point_crops)
 
 
+def mirror_images(images: Array) -> Array:
+    images = images[:, :, ::-1].copy()
+    images[..., CORE_LEFT] *= -1
+    return images
+
+
 def turned(points: Array, angles: Array) -> Array:
     """`points` [..., 2 or 3] turned counter-clockwise about z by `angles` [...]."""
     flat = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * angles)
@@ -91,11 +99,11 @@ def _draw(pixels: Array, sweep: Sweep, distance: float, bearing: float, ground_m
     seen = np.flatnonzero((rows > 0) & (rows < ROWS) & (np.abs(left) < RADIUS_M - 1e-3))
     depth, left, rows, inside = depth[seen], left[seen], rows[seen], inside[seen]
 
-    columns = np.arcsinh(left * (1 / _FINE_M)) * _COLUMNS_PER_UNIT + COLUMNS / 2
+    columns = np.arcsinh(left * (1 / FINE_M)) * COLUMNS_PER_UNIT + COLUMNS / 2
     pixel = rows.astype(np.intp) * COLUMNS + columns.astype(np.intp)
     reach = np.abs(depth)
     channel = CORE + np.sign(depth).astype(np.intp) * np.where(inside, reach > CORE_M, 2)
-    value = np.where(inside, np.minimum(1.4 - reach, 1) * FULL_SCALE, FULL_SCALE)
+    value = np.where(inside, np.minimum(FADE_M - reach, 1) * FULL_SCALE, FULL_SCALE)
     pixels.ravel()[pixel * CHANNELS + channel] = value
 
     shown = np.full(ROWS * COLUMNS, -1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from seq_nodes.lidar.background import Snapshot
 from seq_nodes.lidar.cells import Cells, best_apart
-from seq_nodes.lidar.crops import Crops, turned
+from seq_nodes.lidar.crops import RADIUS_M, Crops, mirror_images, turned
 from seq_nodes.lidar.floor import Floor
 from seq_nodes.lidar.networks import Networks
 from seq_nodes.lidar.points import returns
@@ -19,10 +19,13 @@ from seq_nodes.streams import Array, Scan
 MAX_CANDIDATES = 160
 _MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -1.5, -2.0
+_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -2.0, -1.5
+_SURE_ODDS, _SECOND_OPINION = 8.0, 0.6
 _PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
 _BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
 _SURROUNDINGS = 300
+_PRIOR, _LYING_PRIOR, _LYING_M = -3.0, -1.0, 0.5
+"""People are rarer than they were in training. Few things are mistaken for someone lying down."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Candidates:
     """[candidate] Of the crops."""
     headings: Array
     """[candidate, HEADINGS] Log-probabilities, counted from the crop's bearing."""
+    images: Array
     embeddings: Array
     points: Array
     """[3, point] On the candidates, and on their surroundings."""
@@ -97,6 +101,12 @@ def detect(prepared: Prepared) -> Candidates:
     crops = Crops.at(sweep, np.column_stack([places, terrain.at(places)]))
     odds, offsets, headings, embeddings = networks.person(crops.images, crops.context)
 
+    # What is neither clearly a person nor clearly none gets a second opinion, in the mirror.
+    doubtful = (odds > _MIN_PERSON_ODDS) & (odds < _SURE_ODDS)
+    if doubtful.any():
+        second = networks.verify(mirror_images(crops.images[doubtful]), crops.context[doubtful])
+        odds[doubtful] += _SECOND_OPINION * (second - odds[doubtful])
+
     # Crops of one person agree on the centre.
     centres = crops.origins.copy()
     centres[:, :2] += turned(offsets, crops.bearings)
@@ -104,16 +114,17 @@ def detect(prepared: Prepared) -> Candidates:
     kept = likely[best_apart(centres[likely], odds[likely], _PEOPLE_APART_M, MAX_CANDIDATES)]
 
     body_points, groups = _body_points(crops, offsets, kept)
-    around = sweep.points[:, cells.samples[:: 1 + len(cells.samples) // _SURROUNDINGS]]
+    around = _surroundings(sweep, cells, centres[kept])
     return Candidates(
         scan=replace(scan, points=np.empty((0, 3), np.float32)),
         floor=floor,
         pose=pose,
-        odds=odds[kept],
+        odds=odds[kept] + _priors(body_points[2] - centres[kept, 2][groups], groups, len(kept)),
         centres=centres[kept] - sensor,
         origins=crops.origins[kept] - sensor,
         bearings=crops.bearings[kept],
         headings=headings[kept],
+        images=crops.images[kept],
         embeddings=embeddings[kept],
         points=np.hstack([body_points, around]) - sensor[:, None],
         groups=np.append(groups, np.full(around.shape[1], len(kept))),
@@ -129,6 +140,19 @@ def best_places(cells: Cells, odds: Array, offsets: Array) -> Array:
     places, odds = cells.centres[likely] + offsets[likely], odds[likely]
     best = best_apart(places, odds, _PROPOSALS_APART_M, MAX_CANDIDATES)
     return np.column_stack([places[best], odds[best]])
+
+
+def _priors(heights: Array, groups: Array, count: int) -> Array:
+    """What to add to the network's log-odds, given the `heights` of the candidates' points."""
+    upright = np.bincount(groups, heights > _LYING_M, count) > 0
+    return np.where(upright, _PRIOR, _LYING_PRIOR)
+
+
+def _surroundings(sweep: Sweep, cells: Cells, centres: Array) -> Array:
+    """A few points [3, point] from all over the scene, but not from the candidates."""
+    points = sweep.points[:, cells.samples[:: 1 + len(cells.samples) // _SURROUNDINGS]]
+    x, y = points[:2, :, None] - centres.T[:2, None]
+    return points[:, (x * x + y * y > RADIUS_M**2).all(axis=1)]
 
 
 def _body_points(crops: Crops, offsets: Array, kept: Array) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ NEAR_ENOUGH_M = 0.15
 _RELEVEL_DEG = 5.0
 _FLOOR_PERIOD_S = 0.35
 _PAUSE_S = 30.0
+_LYING_M, _SAME_BODY_M, _SAME_CHEST_M = 0.6, 0.4, 0.27
 
 
 class Extractor:
@@ -49,7 +50,8 @@ class Extractor:
         self._rejections = Rejections()
         self._last: Candidates | None = None
         self._background, self._history = Background(), History()
-        self._adrift = False
+        self.sensor_adrift = False
+        """Whether the sensor seems to move, with no poses that say how."""
 
     def update(self, scan: Scan) -> Skeletons:
         """Everyone in the scan. A scan that is refused changes nothing."""
@@ -86,7 +88,7 @@ class Extractor:
         now_s = scan.stamp_ns / NS
 
         motion = self._background.motion(found.points, found.groups, len(found.odds), found.pose)
-        self._adrift = motion.sensor_adrift
+        self.sensor_adrift = motion.sensor_adrift
         if found.snapshot:
             self._background.remember(found.snapshot, now_s)
 
@@ -97,14 +99,12 @@ class Extractor:
             now_s, x + 1j * y, found.odds, rotated(found.headings, turns), motion, threshold
         )
 
-        facing = (headings - turns)[people].astype(np.float32)
-        joints, log_errors = self._networks.pose(found.embeddings[people], facing)
-        joints = turned(joints, found.bearings[people, None]) + found.origins[people, None]
+        joints, errors_m = _poses(found, people, (headings - turns)[people], self._networks)
         return Skeletons(
             joints=(joints @ pose[:, :3].T + pose[:, 3]).astype(np.float32),
             stamp_ns=scan.stamp_ns,
             frame_id=scan.frame_id + ("" if self.levelling is None else "_upright"),
-            confidence=_confidence(np.exp(log_errors)),
+            confidence=_confidence(errors_m),
             sensor=scan.sensor,
         )
 
@@ -127,7 +127,7 @@ class Extractor:
             "sensor_height_m": round(floor.sensor_m, 2),
             "tilt_deg": round(floor.tilt_deg, 1),
             "candidates": len(self._last.odds),
-            "background": "unusable: set fixed_frame" if self._adrift else "in use",
+            "background": "unusable: set fixed_frame" if self.sensor_adrift else "in use",
         }
 
     def _follow_floor(self, scan: Scan) -> Floor:
@@ -188,6 +188,31 @@ def _check(scan: Scan, min_range_m: float) -> None:
             f"a scan has no returns between {min_range_m:g} and {FURTHEST_M:g} m;"
             " check that the sensor is uncovered and that its points are in metres"
         )
+
+
+def _poses(
+    found: Candidates, people: Array, headings: Array, networks: Networks
+) -> tuple[Array, Array]:
+    """The joints of the candidates who are `people`, and the error expected of each joint."""
+    if not people.any():
+        return np.empty((0, 13, 3)), np.empty((0, 13), np.float32)
+    embeddings, headings = found.embeddings[people], headings.astype(np.float32)
+    joints, _ = networks.pose(embeddings, headings)
+    joints, log_errors = networks.refine(found.images[people], embeddings, headings, joints)
+    joints = turned(joints, found.bearings[people, None]) + found.origins[people, None]
+    distinct = _distinct(joints)
+    return joints[distinct], np.exp(log_errors[distinct])
+
+
+def _distinct(joints: Array) -> Array:
+    """Which skeletons are not an earlier one again. A cyclist or a lying body may fill two crops."""
+    chests, centres = joints[:, :3].mean(axis=1), joints.mean(axis=1)
+    same = np.linalg.norm(chests[:, None] - chests, axis=2) < _SAME_CHEST_M
+    lying = np.ptp(joints[..., 2], axis=1) < _LYING_M
+    if lying.sum() > 1:
+        within = np.linalg.norm(centres[:, None, None] - joints, axis=3).min(axis=2) < _SAME_BODY_M
+        same |= within & lying & lying[:, None]
+    return ~np.tril(same, -1).any(axis=1)
 
 
 def _confidence(mean_errors_m: Array) -> Array:

@@ -18,23 +18,23 @@ _RECORD = np.dtype(
         ("seen_s", float),
         ("sightings", int),
         ("odds", float),
+        ("person", bool),
         ("arrived", float),
         ("headings", float, HEADINGS),
     ]
 )
 _GATE_M, _UNKNOWN_SPEED_M_S, _COAST_S = 0.45, 3.0, 0.5
 _KEEP_S, _KEEP_STANDING_S = 1.0, 20.0
-_VELOCITY_S, _ODDS_S = 0.25, 0.6
+_VELOCITY_S, _ODDS_S, _STANDING_ODDS_S = 0.25, 0.6, 3.0
 """Time constants."""
 
 # Evidence for a person, in log-odds.
-_PRIOR = -1.5
-"""People are rarer among furniture than they were in training."""
-_MOVING, _ARRIVED, _STILL = 3.5, 1.0, -1.5
+_MOVING, _ARRIVED, _STILL = 3.5, 2.5, -1.0
 _MOVED_SHARES = 0.2, 0.6
-_SURE = 6.0
-"""No single scan counts for more."""
-_MAX_DOUBT = 2.5
+_SURE = 3.0
+"""No single scan's shape counts for more."""
+_HYSTERESIS = 1.0
+_MAX_DOUBT = 3.0
 """How far this scan's own evidence may be under the threshold, for someone who is known."""
 
 # Evidence for a heading.
@@ -67,7 +67,7 @@ class History:
         elapsed_s = np.maximum(now_s - records["seen_s"], 1e-3)
         records["sightings"] += 1
 
-        def blend(time_constant_s: float, count: Array) -> Array:
+        def blend(time_constant_s: Array | float, count: Array) -> Array:
             """The newest value's weight in a mean that starts plain and goes on exponentially."""
             return np.maximum(1 / np.maximum(count, 1), -np.expm1(-elapsed_s / time_constant_s))
 
@@ -78,10 +78,15 @@ class History:
         # Whoever has come here by moving is not held to be furniture for staying.
         moving = np.interp(motion.moved, _MOVED_SHARES, (0, 1))
         arrived = records["arrived"] = np.maximum(records["arrived"], moving)
-        evidence = np.minimum(odds, _SURE) + _PRIOR + _MOVING * moving
-        evidence += motion.still * (_ARRIVED * arrived + _STILL * (1 - arrived))
-        records["odds"] += blend(_ODDS_S, records["sightings"]) * (evidence - records["odds"])
-        people = (records["odds"] > threshold) & (evidence > threshold - _MAX_DOUBT)
+        evidence = np.minimum(odds, _SURE) + np.maximum(
+            _MOVING * moving, _ARRIVED * arrived * motion.still
+        )
+        evidence += _STILL * motion.still * (1 - arrived)
+        standing = (np.abs(records["velocity"]) < _WALKING_M_S[1]) & (moving == 0)
+        weights = blend(np.where(standing, _STANDING_ODDS_S, _ODDS_S), records["sightings"])
+        records["odds"] += weights * (evidence - records["odds"])
+        records["person"] = records["odds"] > threshold - _HYSTERESIS * records["person"]
+        people = records["person"] & (evidence > threshold - _MAX_DOUBT)
 
         beliefs = _turned_since(records["headings"], elapsed_s) * np.exp(_SHAPE_WEIGHT * headings)
         if not motion.sensor_adrift:
@@ -94,7 +99,7 @@ class History:
     def _matched(self, now_s: float, places: Array) -> tuple[Array, Array]:
         """A record for each place, new where none is near; and the records that are left."""
         known = self._records
-        standing = (np.abs(known["velocity"]) < _WALKING_M_S[0]) & (known["odds"] > 0)
+        standing = (np.abs(known["velocity"]) < _WALKING_M_S[0]) & known["person"]
         known = known[now_s - known["seen_s"] < np.where(standing, _KEEP_STANDING_S, _KEEP_S)]
         records = np.zeros(len(places), _RECORD)
         records["place"], records["seen_s"], records["headings"] = places, now_s, 1 / HEADINGS

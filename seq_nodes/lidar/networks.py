@@ -10,7 +10,7 @@ SHIPPED = Path(__file__).with_name("weights")
 
 
 class Networks:
-    """The three graphs in `folder`, each loaded once a process, when it is first run."""
+    """The graphs in `folder`, each loaded once a process, when it is first run."""
 
     def __init__(self, folder: Path = SHIPPED) -> None:
         self._folder = folder
@@ -23,9 +23,25 @@ class Networks:
         """For each crop: log-odds, centre [2], log-probabilities of headings, and embedding."""
         return self._run("person", images=images, context=context)
 
+    def verify(self, images: Array, context: Array) -> Array:
+        """For each crop, the log-odds by a network that has learnt nothing else at the end."""
+        return self._run("verifier", images=images, context=context)[0]
+
     def pose(self, embeddings: Array, headings: Array) -> list[Array]:
         """For each person, joints [13, 3] in the crop's frame and the log of their mean errors."""
         return self._run("pose", embeddings=embeddings, headings=headings)
+
+    def refine(
+        self, images: Array, embeddings: Array, headings: Array, joints: Array
+    ) -> list[Array]:
+        """The same as `pose` gave, after a second look at the points."""
+        inputs = {
+            "images": images,
+            "embeddings": embeddings,
+            "headings": headings,
+            "joints": joints,
+        }
+        return self._run("refiner", **inputs)
 
     def _run(self, name: str, **inputs: Array) -> list[Array]:
         return _session(self._folder / f"{name}.onnx").run(None, inputs)

@@ -8,10 +8,10 @@ from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
 from seq_nodes.lidar.cells import Cells
-from seq_nodes.lidar.crops import Crops, turned
+from seq_nodes.lidar.crops import Crops, mirror_images, turned
 from seq_nodes.lidar.sweep import Sweep
 from seq_nodes.simulation.lidar.furniture import robot
-from seq_nodes.simulation.lidar.poses import Poses
+from seq_nodes.simulation.lidar.poses import MIRRORED, Poses
 from seq_nodes.simulation.lidar.scenes import random_scene
 from seq_nodes.simulation.lidar.sensors import random_sensor
 from seq_nodes.simulation.lidar.shapes import turn
@@ -29,6 +29,24 @@ _CROP_ON_M, _CROP_OFF_M = 0.36, 0.5
 """A place nearer to a person's centre is theirs, and one further is not. Between, it is unused."""
 
 
+_REACHES_M = 4, 6, 9, 14, 26
+
+
+@dataclass(frozen=True)
+class SceneKind:
+    clutter: float
+    reach_shares: tuple[float, ...]
+    activity_shares: tuple[float, ...] = 0.79, 0.11, 0.02, 0.055, 0.025
+
+
+CLUTTERED = SceneKind(clutter=1.0, reach_shares=(0.2, 0.25, 0.27, 0.16, 0.12))
+"""For telling people from things."""
+LOW = SceneKind(0.8, (0.2, 0.33, 0.3, 0.11, 0.06), activity_shares=(0.36, 0.22, 0.04, 0.36, 0.02))
+"""The same, with many who sit or lie."""
+OPEN = SceneKind(clutter=0.25, reach_shares=(0.08, 0.2, 0.47, 0.2, 0.05))
+"""For poses, which need many people in plain view."""
+
+
 @dataclass(frozen=True)
 class LabelledSweep:
     """A simulated scan, levelled as wrongly as a real one may be."""
@@ -40,13 +58,11 @@ class LabelledSweep:
     """[person] Whether enough of each shows to expect them to be found."""
 
     @classmethod
-    def random(cls, poses: Poses, rng: Generator) -> "LabelledSweep":
+    def random(cls, poses: Poses, rng: Generator, kind: SceneKind = CLUTTERED) -> "LabelledSweep":
         width_deg = rng.uniform(70, 130)
-        reach_m = rng.choice([4, 6, 9, 14, 26], p=[0.2, 0.25, 0.27, 0.16, 0.12]) * rng.uniform(
-            0.8, 1.2
-        )
+        reach_m = rng.choice(_REACHES_M, p=kind.reach_shares) * rng.uniform(0.8, 1.2)
         height_m = rng.uniform(2.3, 4.5) if rng.random() < 0.12 else rng.triangular(0.25, 0.9, 2.3)
-        scene = random_scene(poses, rng, width_deg, reach_m)
+        scene = random_scene(poses, rng, width_deg, reach_m, kind.clutter, kind.activity_shares)
         if height_m < 2 and rng.random() < 0.15:
             scene.add(robot(rng, height_m), np.eye(3), np.zeros(3))
         sensor = random_sensor(rng, height_m, width_deg)
@@ -109,3 +125,17 @@ class LabelledSweep:
         distance = apart.min(axis=1)
         positive = (distance < on_m) & np.append(self.seen, False)[nearest]
         return joints[nearest], positive, distance > off_m
+
+
+def mirrored(batch: Batch) -> Batch:
+    """Crops as they would be of the scene's mirror image."""
+    joints = batch["joints"][:, MIRRORED] * np.array([1, -1, 1], np.float32)
+    return {**batch, "images": mirror_images(batch["images"]), "joints": joints}
+
+
+def half_mirrored(batch: Batch, rng: Generator) -> Batch:
+    """Mirror half of the crops, in place."""
+    chosen = rng.random(len(batch["person"])) < 0.5
+    for name, values in mirrored({name: batch[name][chosen] for name in batch}).items():
+        batch[name][chosen] = values
+    return batch

@@ -46,7 +46,7 @@ class _Stage(nn.Module):
         return relu(image + self.refine(image))
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.expand = nn.Linear(width, width)
@@ -70,7 +70,7 @@ class PersonNetwork(nn.Module):
             nn.Linear(96 * crops.ROWS * crops.COLUMNS // 64, EMBEDDING),
         )
         self.context = nn.Linear(4, EMBEDDING)
-        self.mix = nn.Sequential(_Block(EMBEDDING), nn.LayerNorm(EMBEDDING))
+        self.mix = nn.Sequential(Block(EMBEDDING), nn.LayerNorm(EMBEDDING))
         self.odds = nn.Linear(EMBEDDING, 1)
         self.centre = nn.Linear(EMBEDDING, 2)
         self.heading = nn.Linear(EMBEDDING, HEADINGS)
@@ -88,7 +88,7 @@ class PoseNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.heading = nn.Sequential(nn.Linear(2, 64), nn.SiLU(), nn.Linear(64, 2 * EMBEDDING))
-        self.body = nn.Sequential(_Block(EMBEDDING), _Block(EMBEDDING))
+        self.body = nn.Sequential(Block(EMBEDDING), Block(EMBEDDING))
         self.joints = nn.Linear(EMBEDDING, 13 * 3)
         self.errors = nn.Linear(EMBEDDING, 13)
 

@@ -1,6 +1,6 @@
 """Random rooms and streets with people in them, seen from above the origin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -63,6 +63,7 @@ OUTDOORS: dict[Maker, float] = {
     furniture.junk: 2.5,
     furniture.wall: 1.2,
 }
+ACTIVITIES = "up", "sit", "crouch", "lie", "ride"
 FLOOR = Thing.of([box((0, 0, -0.5), (200, 200, 1))])
 _PERSONAL_SPACE_M = 0.42
 
@@ -147,8 +148,8 @@ class Scene:
                 self.taken.append((place[0], place[1], min(high[0], 0.5)))
                 along += 0.6 * (high[1] - low[1])
 
-    def populate(self, poses: Poses, count: int) -> None:
-        """Try to place `count` people, some of them side by side."""
+    def populate(self, poses: Poses, count: int, shares: Sequence[float]) -> None:
+        """Try to place `count` people, some side by side. `shares` are those of ACTIVITIES."""
         rng = self.rng
         angle, place = 0.0, self.anywhere()
         for _ in range(count):
@@ -158,7 +159,7 @@ class Scene:
             else:
                 place = self._beside(rng.uniform(0.5, 1)) if rng.random() < 0.2 else self.anywhere()
                 angle = rng.uniform(0, 2 * np.pi)
-            joints, props, radius = self._someone(poses)
+            joints, props, radius = self._someone(poses, shares)
             if self.claim(place, radius):
                 self.add(props, turn(angle), place)
                 self.add_person(joints @ turn(angle).T + place)
@@ -167,12 +168,10 @@ class Scene:
         self.things.append(body(joints, len(self.people), self.rng))
         self.people.append(joints)
 
-    def _someone(self, poses: Poses) -> tuple[Array, list[Thing], float]:
+    def _someone(self, poses: Poses, shares: Sequence[float]) -> tuple[Array, list[Thing], float]:
         """A pose, what the person sits on or at, and the room that they need."""
         rng = self.rng
-        activity = rng.choice(
-            ["up", "sit", "crouch", "lie", "ride"], p=[0.79, 0.11, 0.02, 0.055, 0.025]
-        )
+        activity = rng.choice(ACTIVITIES, p=shares)
         if activity == "up":
             return poses.upright(), [], _PERSONAL_SPACE_M / 2
         if activity == "crouch":
@@ -202,16 +201,23 @@ class Scene:
 
 
 def random_scene(
-    poses: Poses, rng: Generator, width_deg: float, reach_m: float, clutter: float = 1
+    poses: Poses,
+    rng: Generator,
+    width_deg: float,
+    reach_m: float,
+    clutter: float,
+    shares: Sequence[float],
 ) -> Scene:
     """A room, or more likely a street where `reach_m` is long."""
     scene = Scene(rng, reach_m, width_deg)
     indoors = rng.random() < (0.85 if reach_m < 12 else 0.2)
     count = width_deg / 100 * reach_m**0.75
     scene.enclose(ceiling=indoors)
-    scene.line_walls(AT_WALLS if indoors else OUTDOORS, reach_m * rng.uniform(0.01, 0.12) / clutter**2)
+    scene.line_walls(
+        AT_WALLS if indoors else OUTDOORS, reach_m * rng.uniform(0.01, 0.12) / clutter**2
+    )
     makers = INDOORS if indoors else OUTDOORS
     scene.furnish(makers, round(clutter * count * rng.uniform(0.3, 2)))
-    scene.populate(poses, round(count * rng.uniform(1.3, 3.3)))
+    scene.populate(poses, round(count * rng.uniform(1.3, 3.3)), shares)
     scene.furnish(makers, round(clutter * count * rng.uniform(0.3, 2)))
     return scene

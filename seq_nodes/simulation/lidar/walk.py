@@ -31,7 +31,7 @@ def scans_of(
     rng = np.random.default_rng(seed)
     poses = np.broadcast_to(poses, (len(frames), 4, 4))
     for number, (everyone, pose) in enumerate(zip(frames, poses, strict=True)):
-        bodies = [body(j, n, np.random.default_rng([seed, n])) for n, j in enumerate(everyone)]
+        bodies = [body(j, n, np.random.default_rng([seed, n + 1])) for n, j in enumerate(everyone)]
         points, _ = sensor.scan([*things, *bodies], pose, rng)
         yield Scan(points, round(number / rate_hz * NS), FRAME_ID)
 

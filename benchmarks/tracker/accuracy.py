@@ -106,12 +106,13 @@ def main():
     parser.add_argument("--model", type=Path, help="default: the shipped one")
     arguments = parser.parse_args()
     ours = partial(Tracker, TrackerModel.load(arguments.model))
-    trackers, rng = {"seq_nodes": ours, **BASELINES}, np.random.default_rng(arguments.seed)
+    trackers = {"seq_nodes": ours, **BASELINES}
+    rng = partial(np.random.default_rng, arguments.seed)
     filters = {name: make for name, make in trackers.items() if name != "joint mean"}
     scenes = acceptance(arguments.seed)
     table("Acceptance benchmark", ["Case", "Tracker", *SCORES], scored(scenes.items(), filters))
-    table("Other sensors", ["Sensor", "Hz", *trackers], other_sensors(trackers, rng))
-    table("Hidden people", ["Paths", "Tracker", *SCORES], scored(occluded_crowds(rng), filters))
+    table("Other sensors", ["Sensor", "Hz", *filters], other_sensors(filters, rng()))
+    table("Hidden people", ["Paths", "Tracker", *SCORES], scored(occluded_crowds(rng()), filters))
     header = ["Tracker", "Jitter: RMS, median, mm", "Walks no shakier than the joint mean"]
     header += ["Lag: mean, worst, frames", "From the joint mean, p95, cm", "Walks with one id"]
     table("Real Kinect recordings", [*header, "Pairs with two ids"], real_recordings(trackers))

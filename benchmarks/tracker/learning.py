@@ -87,12 +87,12 @@ def endurance(minutes, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=int, default=9, help="of the run with garbage")
-    minutes, rng = parser.parse_args().minutes, np.random.default_rng(0)
+    minutes = parser.parse_args().minutes
     header = ["Site", "Shipped", "Online, 5 min", "`train tracker`, 5 min"]
-    table("Adapting to a site: RMSE, cm", header, adaptation(rng))
+    table("Adapting to a site: RMSE, cm", header, adaptation(np.random.default_rng(0)))
     header = ["Site", "Frozen, cm", "At the end, cm", "Worst minute, cm"]
     header += ["Rounds", "Improvements", "Fallbacks"]
-    table(f"{minutes} minutes with garbage", header, endurance(minutes, rng))
+    table(f"{minutes} minutes with garbage", header, endurance(minutes, np.random.default_rng(0)))
 
 
 if __name__ == "__main__":

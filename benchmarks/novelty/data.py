@@ -15,7 +15,7 @@ from seq_nodes.novelty.frontend.features import RATE_HZ
 from seq_nodes.streams import NS, Sound
 
 SHARED = Path(os.environ.get("SEQ_NODES_SHARED", Path(__file__).parents[3] / "shared"))
-ELSEWHERE = Path(os.environ.get("SEQ_NODES_ELSEWHERE", SHARED.parent / "elsewhere"))
+ELSEWHERE = Path(os.environ.get("SEQ_NODES_ELSEWHERE", SHARED.resolve().parent / "elsewhere"))
 DATA = SHARED / "data/audio"
 TIERS = ("loud", "faint")
 

@@ -15,7 +15,7 @@ from seq_nodes.novelty.listening.default import DefaultNormal
 from seq_nodes.novelty.scoring.networks import signature
 from seq_nodes.novelty.scoring.rules import peaks_in
 
-SITES, HEARD, TESTED = 80, 6000, 6000
+SITES, HEARD, TESTED = 60, 6000, 6000
 LEVELS = (2, 3, 3.5, 4, 4.5, 5, 6, 7, 8)
 
 

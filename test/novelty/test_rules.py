@@ -52,12 +52,13 @@ def beliefs(runs):
     ("runs", "expected"),
     [
         ([(2, 100)], []),
+        ([(3, 100)], [(50, 150)]),
         ([(9, 1)], [(50, 51)]),
         ([(2, 60), (9, 2), (2, 30)], [(50, 142)]),
         ([(9, 10), (-9, 12), (2, 10)], [(50, 82)]),
         ([(9, 10), (-9, 30), (9, 10)], [(50, 60), (90, 100)]),
     ],
-    ids=["unsure", "knock", "back-dated", "pause", "two"],
+    ids=["unsure", "sustained", "knock", "back-dated", "pause", "two"],
 )
 def test_the_belief_rule(runs, expected):
     rule, found = BeliefRule(earliest=0), []
@@ -69,12 +70,15 @@ def test_the_belief_rule(runs, expected):
 
 
 def test_each_sound_has_one_peak():
-    assert peaks_in(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])) == [5, 1]
+    assert peaks_in(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])) == pytest.approx(
+        [5.3, 1], abs=0.1
+    )
 
 
 def test_a_site_raises_the_opening_level_to_keep_the_rate_but_ignores_a_few_sounds():
     general = [Peaks().opening(rate) for rate in (0.1, 10, 600)]
     assert general == sorted(general, reverse=True)
     assert Peaks((20, 20, 1), heard_s=60).opening(10) == general[1]
-    busy = Peaks(tuple(np.linspace(30, 10, 100)), heard_s=7200)
+    assert Peaks((20,) * 9, heard_s=60).opening(10) == Peaks().opening(0.01)  # never deaf
+    busy = Peaks(tuple(np.linspace(6, 5, 100)), heard_s=7200)
     assert sum(peak > busy.opening(10) for peak in busy.log_odds) == 20

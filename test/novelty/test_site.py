@@ -91,10 +91,10 @@ def test_relearning_goes_on_detecting_and_keeps_the_previous_model(tmp_path, rep
         replies.append(0.5)
         detector.poll()
         assert (detector.health()["state"], detector.health()["progress"]) == ("training", 0.5)
-        replies.append(replace(NORMAL, quiet_power=0.5))
+        replies.append(replace(NORMAL, quiet_power=1e-5))
         events += hear(detector, stream[12:])[1]
     assert [(e.event_id, e.end_reason) for e in events[1::2]] == [(1, "new_model"), (2, "quiet")]
-    assert NoveltyModel.load(path).contexts[""].quiet_power == 0.5
+    assert NoveltyModel.load(path).contexts[""].quiet_power == 1e-5
     assert (tmp_path / "model.previous.npz").read_bytes() == MODEL_PATH.read_bytes()
 
 
@@ -162,9 +162,9 @@ def test_a_replay_writes_nothing(tmp_path, replies):
         detector.relearn()
         hear(detector, second_by_second(with_tone(room(12), 2, 3)))
         detector.accept(1)
-        replies.append(replace(NORMAL, quiet_power=0.5))
+        replies.append(replace(NORMAL, quiet_power=1e-5))
         detector.poll()
-        assert detector.model.contexts[""].quiet_power == 0.5
+        assert detector.model.contexts[""].quiet_power == 1e-5
     assert list(tmp_path.iterdir()) == [path]
     assert path.read_bytes() == MODEL_PATH.read_bytes()
 

@@ -16,7 +16,7 @@ from seq_nodes.streams import NS, Array
 LASTING_S = 8.0
 MAX_MOMENTS, COMPARED_MOMENTS = 16, 4
 """The first and the latest moments are kept, and the very latest are compared."""
-SAME_SOURCE, BENEFIT_OF_DOUBT = 0.7, 0.25
+SAME_SOURCE, BENEFIT_OF_DOUBT = 0.65, 0.25
 """The similarity of signatures from which a sound is an accepted one, and how much less will do
 while only its first frames have been heard."""
 LOUDER_DB = 10.0

@@ -12,7 +12,7 @@ MAX_RECENT = 1000
 """Ended events that can still be accepted."""
 MAX_KINDS = 500
 """Past this, the kind that was heard longest ago is forgotten."""
-SAME_KIND = 0.7
+SAME_KIND = 0.65
 """The similarity of signatures from which a sound is a repeat."""
 
 

@@ -4,7 +4,6 @@ The first layer hears the site. When a layer's sound lasts, another is put on to
 that sound itself. The lasting event thus stays open, and new sounds are events of their own.
 """
 
-import math
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -74,7 +73,9 @@ class Judge:
         for layer in self._layers[1:]:
             assert layer.beliefs
             frames = np.where((dead | part.muted)[:, None], layer.background, part.frames)
-            beliefs.append(layer.beliefs.log_odds(frames).tolist())
+            # What is normal under this layer, such as the end of its sound, is no news in it.
+            log_odds = np.minimum(log_odds, layer.beliefs.log_odds(frames))
+            beliefs.append(log_odds.tolist())
         opening = self._peaks.opening(self._log.settings.false_events_per_hour)
         active = []
         for step, muted in enumerate(part.muted[::STEP].tolist()):
@@ -84,10 +85,8 @@ class Judge:
                 self._layers[0].rule.earliest = stop
             elif stop > STRETCH:
                 reason = "silence" if dead[STEP * step] else "quiet"
-                # What is normal at the site is no news on top of a lasting sound either.
-                needed = opening if max(beliefs[0][step]) > opening else math.inf
                 for layer, rows in zip(self._layers, beliefs, strict=False):
-                    self._step(layer, stop, rows[step], needed, reason)
+                    self._step(layer, stop, rows[step], opening, reason)
             active.append(bool(self._log.open))
         return active
 

@@ -19,6 +19,8 @@ WINDOW, MIN_WINDOW = 40, 16
 MAX_FLOORS = 128
 MAX_GAIN = 1.7
 """A change that all bands share is harmless gain up to this many nats, which is 7.4 dB."""
+ODD_BANDS = 4
+"""Bands at either extreme that need not share it."""
 DEPTH = 0.01
 """The share of the site's mean band power under which a band's floor does not count."""
 TOLERANCE, SHORT_S, RESTLESSNESS = 0.25, 60, 1.5
@@ -86,7 +88,7 @@ class Drift:
         self._floors = floors
         self._unit = unit
         self._usual = floor_of(floors.powers)
-        usual_gains = _gains(floors.powers, self._usual)
+        usual_gains = _shared_gains(floors.powers, self._usual)
         self._usual_gains = usual_gains.min(), usual_gains.max()
         self._means: deque[Array] = deque(maxlen=WINDOW)
 
@@ -95,7 +97,7 @@ class Drift:
         self._means.append(mean)
         means = np.array(self._means)
         floor = floor_of(means)
-        gain = _gains(floor, self._usual)
+        gain = _shared_gains(floor, self._usual)
         unusual_gain = (gain - gain.clip(*self._usual_gains)).clip(-MAX_GAIN, MAX_GAIN)
 
         nearest, distance = _nearest(floor, self._floors.powers, self._unit)
@@ -127,6 +129,12 @@ class Drift:
 
     def _levels(self, powers: Array) -> Array:
         return np.log(powers / self._unit + DEPTH)
+
+
+def _shared_gains(floors: Array, reference: Array) -> Array:
+    """The part of the difference in level that nearly all bands have."""
+    differences = np.sort(np.log(floors / reference))
+    return np.clip(0, differences[..., ODD_BANDS], differences[..., -1 - ODD_BANDS])
 
 
 def _gains(floors: Array, references: Array) -> Array:

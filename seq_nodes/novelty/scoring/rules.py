@@ -5,17 +5,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from seq_nodes.novelty.frontend.features import SPECTRUM
 from seq_nodes.novelty.scoring.networks import LAGS
 from seq_nodes.novelty.scoring.profile import STEP
 from seq_nodes.streams import Array
 
-OPENING_LOG_ODDS, LOG_ODDS_A_DECADE = 3.5, 1.2
-"""The log-odds that open 10 events an hour, and how many more make them ten times rarer."""
+OPENING_LOG_ODDS = {0.01: 6.2, 1: 5.4, 10: 4.2, 20: 3.4, 68: 2.2, 600: 0.5}
+"""The log-odds that give so many false events an hour at made-up sites; see the tuning benchmark.
+Both ends are extrapolated. Past the highest, the network is seldom so sure even of a loud sound."""
+LIKELY, MOST_SUSTAINED = 1.0, 6.0
+"""A sound is surer for having been likely for a while: its log-odds over LIKELY, times seconds, add
+up to at most MOST_SUSTAINED, and the logarithm of that counts towards opening it."""
 MAX_PEAKS = 1200
 ABNORMAL_AN_HOUR, MOST_ABNORMAL, FEWEST_ABNORMAL = 90, 8, 2
 """So many of the strongest sounds in audio that is given as normal may still be abnormal."""
 SETTLED = LAGS // 2
 """The network has heard enough after this many of its oldest frames to place an end in them."""
+STEP_S = STEP * SPECTRUM.frame_s
 MAX_PAUSE = 40
 PAPER_PAUSE, PAPER_SHORTEST = 41, 60
 
@@ -38,18 +44,23 @@ class Peaks:
 
     def opening(self, events_per_hour: float) -> float:
         """The log-odds that open an event: as at other sites, or more if this one needs it."""
-        general = OPENING_LOG_ODDS - LOG_ODDS_A_DECADE * math.log10(events_per_hour / 10)
+        rates, levels = zip(*OPENING_LOG_ODDS.items(), strict=True)
+        general = float(np.interp(math.log(events_per_hour), np.log(rates), levels))
         hours = self.heard_s / 3600
         abnormal = min(max(ABNORMAL_AN_HOUR * hours, FEWEST_ABNORMAL), MOST_ABNORMAL)
         allowed = int(max(events_per_hour * hours, abnormal))
-        return max(general, *self.log_odds[allowed : allowed + 1], 0.0)
+        return min(max([general, *self.log_odds[allowed : allowed + 1]]), levels[0])
 
 
 def peaks_in(log_odds: Array) -> list[float]:
-    """The highest log-odds of each run of steps in which the network believes in a sound."""
+    """How sure the network gets in each run of steps in which it believes in a sound."""
     highest = log_odds.max(axis=1)
     starts = np.flatnonzero(np.diff((highest > 0).astype(int), prepend=0) > 0)
-    return np.maximum.reduceat(highest, starts).tolist() if len(starts) else []
+    if not len(starts):
+        return []
+    sustained = np.add.reduceat(np.maximum(log_odds[:, SETTLED] - LIKELY, 0) * STEP_S, starts)
+    bonus = np.log1p(np.minimum(sustained, MOST_SUSTAINED))
+    return (np.maximum.reduceat(highest, starts) + bonus).tolist()
 
 
 class BeliefRule:
@@ -65,6 +76,7 @@ class BeliefRule:
         self.held = False
         """While set, the sound stays open whatever the network believes."""
         self._novel_since = earliest
+        self._sustained = 0.0
         self._latest: tuple[int, list[float]] = earliest, []
 
     def step(self, stop: int, log_odds: list[float], opening: float) -> bool:
@@ -74,7 +86,10 @@ class BeliefRule:
         if log_odds[0] <= 0:
             self._novel_since = first + STEP
         if not self.span:
-            if max(log_odds[max(self.earliest - first, 0) :], default=0) > opening:
+            surest = max(log_odds[max(self.earliest - first, 0) :], default=0)
+            self._sustained += max(log_odds[SETTLED] - LIKELY, 0) * STEP_S
+            self._sustained = min(self._sustained, MOST_SUSTAINED) if surest > 0 else 0.0
+            if surest > 0 and surest + math.log1p(self._sustained) > opening:
                 self._open(first, log_odds)
             return False
         _extend(self.span, first, log_odds[:SETTLED])

@@ -7,6 +7,7 @@ view of the training subjects, and are scored on its view of the held-out ones.
 """
 
 import argparse
+from contextlib import suppress
 from functools import cache
 from itertools import islice
 
@@ -15,6 +16,7 @@ import numpy as np
 from benchmarks.tracker.data import mocap
 from benchmarks.tracker.runs import frames, table
 from benchmarks.tracker.scenes import SENSORS, observed, one_by_one
+from seq_nodes.errors import InputError
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
 from seq_nodes.tracker.learning.train import train_tracker
 
@@ -45,7 +47,8 @@ def minute_by_minute(model, t, joints):
     with Tracker(model, LEARNING, lockstep=True) as tracker:
         while minute := list(islice(stream, MINUTE)):
             for frame in minute:
-                tracker.update(frame)
+                with suppress(InputError):  # as a node drops such a frame
+                    tracker.update(frame)
             yield tracker.model, tracker.health()
 
 

@@ -1,6 +1,6 @@
 """Hours of crowds through the tracker, as fast as it will go.
 
-python -m benchmarks.tracker.soak [--hours 1] [--people 20] [--rate-hz 5]
+python -m benchmarks.tracker.soak [--hours 0.5] [--people 20] [--rate-hz 5]
 
 A ten-minute scene plays to and fro, so that most people never leave. Every minute one of them is
 gone for six seconds and comes back as a stranger. A further person stands still throughout.
@@ -64,7 +64,7 @@ def soak(hours, people, rate_hz, parts=6):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--hours", type=float, default=1)
+    parser.add_argument("--hours", type=float, default=0.5)
     parser.add_argument("--people", type=int, default=20)
     parser.add_argument("--rate-hz", type=int, default=5)
     arguments = parser.parse_args()

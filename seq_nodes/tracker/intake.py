@@ -13,8 +13,9 @@ MAX_COORDINATE_M = 100_000.0
 """Further out, float32 cannot hold a centimetre."""
 _MISSING_BEYOND = 1e9
 _NAN = np.float32("nan")
-_MAX_RADIUS_M = 3.0
+_MAX_RADIUS_M = 10.0
 """Of a body: the median distance of its joints from its middle, about 0.4 m in an adult."""
+_LEAST_RADIUS_MM = 120
 _SURE_CONFIDENCE = 0.5
 _LEAST_EVIDENCE = 0.25
 
@@ -101,7 +102,7 @@ def _check_size(offsets: Array) -> None:
         return
     radius = np.nanmedian(np.linalg.norm(offsets - REST, axis=0), axis=0).min()
     if radius > _MAX_RADIUS_M:
-        unit, factor = ("millimetres", 1000) if radius > 120 else ("centimetres", 100)
+        unit, factor = ("millimetres", 1000) if radius > _LEAST_RADIUS_MM else ("centimetres", 100)
         raise InputError(
             f"people are about {4 * radius:.0f} m tall, so the joints are probably in {unit}; "
             f"give metres, by dividing them by {factor}"

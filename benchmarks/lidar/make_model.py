@@ -12,7 +12,7 @@ from seq_nodes.lidar.networks import SHIPPED
 from seq_nodes.process import one_torch_thread
 
 REFINER_SCANS, REFINER_STEPS = 13_600, 6000
-VERIFIER_SCANS, VERIFIER_STEPS = 7000, 2500
+VERIFIER_SCANS, VERIFIER_STEPS = 11_000, 4000
 
 
 def main():

@@ -13,6 +13,7 @@ FEATURES = LAYERS + 2
 WINDOW = 5
 """A cell is judged with those round it, in a square of this many a side."""
 CONTEXT = 6
+_LYING_LAYERS = 2
 _BODY_LAYERS = 9
 """A cell with nothing in these is no part of a person."""
 
@@ -29,6 +30,8 @@ class Cells:
     """[query, WINDOW²] Rows of `features`."""
     context: Array
     """[query, CONTEXT] The view there, and the direction from the sensor."""
+    low: Array
+    """[query] Whether nothing there is higher than someone lying down."""
     samples: Array
     """[cell] The index of one of the sweep's points in each."""
 
@@ -56,7 +59,9 @@ class Cells:
         for axis, within in enumerate(places - whole):
             features[1:, LAYERS + axis] = 4 * (np.bincount(rows, within, 1)[1:] / counts - 0.5)
 
-        queries = cell_keys[features[1:, :_BODY_LAYERS].any(axis=1)]
+        bodily = features[1:, :_BODY_LAYERS].any(axis=1)
+        queries = cell_keys[bodily]
+        low = ~features[1:, _LYING_LAYERS:_BODY_LAYERS].any(axis=1)[bodily]
         steps = np.arange(WINDOW) - WINDOW // 2
         windows = row_of.take(queries[:, None] + (steps[:, None] * side + steps).ravel())
         centres = (np.stack(np.divmod(queries, side), axis=1) - middle + 0.5) * CELL_M
@@ -65,7 +70,7 @@ class Cells:
         context = np.hstack([sweep.context(distances, np.zeros(len(queries))), directions])
         samples = np.zeros(len(features), np.intp)
         samples[rows] = kept
-        return cls(features, centres, windows, context, samples[1:])
+        return cls(features, centres, windows, context, low, samples[1:])
 
 
 def best_apart(places: Array, scores: Array, apart_m: float, limit: int) -> Array:

@@ -19,13 +19,17 @@ from seq_nodes.streams import Array, Scan
 MAX_CANDIDATES = 160
 _MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-_MIN_PROPOSAL_ODDS, _MIN_PERSON_ODDS = -2.0, -1.5
-_SURE_ODDS, _SECOND_OPINION = 8.0, 0.6
+_MIN_PROPOSAL_ODDS, _MIN_LYING_PROPOSAL_ODDS, _MIN_VERDICT = -2.0, -2.8, -4.0
+_HOPELESS_LYING_ODDS, _HOPELESS_ODDS, _SURE_ODDS = -3.5, -1.0, 8.0
+"""Between these, the verifier is asked for a second opinion."""
 _PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
 _BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
 _SURROUNDINGS = 300
-_PRIOR, _LYING_PRIOR, _LYING_M = -3.0, -1.0, 0.5
-"""People are rarer than they were in training. Few things are mistaken for someone lying down."""
+_LYING_M = 0.5
+_UPRIGHT_VOTES = np.array([0.7, 0.65, 0.35, -3.2])
+_LYING_VOTES = np.array([0.0, 0.25, 0.75, -1.2])
+"""Weights of the proposal network, the person network and the verifier, and a prior for a room
+with two people. They were chosen on simulated scans."""
 
 
 @dataclass(frozen=True)
@@ -101,17 +105,13 @@ def detect(prepared: Prepared) -> Candidates:
     crops = Crops.at(sweep, np.column_stack([places, terrain.at(places)]))
     odds, offsets, headings, embeddings = networks.person(crops.images, crops.context)
 
-    # What is neither clearly a person nor clearly none gets a second opinion, in the mirror.
-    doubtful = (odds > _MIN_PERSON_ODDS) & (odds < _SURE_ODDS)
-    if doubtful.any():
-        second = networks.verify(mirror_images(crops.images[doubtful]), crops.context[doubtful])
-        odds[doubtful] += _SECOND_OPINION * (second - odds[doubtful])
+    verdicts = _verdicts(networks, crops, proposals[:, 2], odds)
 
     # Crops of one person agree on the centre.
     centres = crops.origins.copy()
     centres[:, :2] += turned(offsets, crops.bearings)
-    likely = np.flatnonzero(odds > _MIN_PERSON_ODDS)
-    kept = likely[best_apart(centres[likely], odds[likely], _PEOPLE_APART_M, MAX_CANDIDATES)]
+    likely = np.flatnonzero(verdicts > _MIN_VERDICT)
+    kept = likely[best_apart(centres[likely], verdicts[likely], _PEOPLE_APART_M, MAX_CANDIDATES)]
 
     body_points, groups = _body_points(crops, offsets, kept)
     around = _surroundings(sweep, cells, centres[kept])
@@ -119,7 +119,7 @@ def detect(prepared: Prepared) -> Candidates:
         scan=replace(scan, points=np.empty((0, 3), np.float32)),
         floor=floor,
         pose=pose,
-        odds=odds[kept] + _priors(body_points[2] - centres[kept, 2][groups], groups, len(kept)),
+        odds=verdicts[kept],
         centres=centres[kept] - sensor,
         origins=crops.origins[kept] - sensor,
         bearings=crops.bearings[kept],
@@ -130,22 +130,29 @@ def detect(prepared: Prepared) -> Candidates:
         groups=np.append(groups, np.full(around.shape[1], len(kept))),
         snapshot=snapshot,
         number=prepared.number,
-        rejections=proposals[odds <= _MIN_PERSON_ODDS],
+        rejections=proposals[verdicts <= _MIN_VERDICT],
     )
 
 
 def best_places(cells: Cells, odds: Array, offsets: Array) -> Array:
     """The places that deserve a crop, as rows of x, y and the proposal network's log-odds."""
-    likely = odds > _MIN_PROPOSAL_ODDS
+    likely = odds > np.where(cells.low, _MIN_LYING_PROPOSAL_ODDS, _MIN_PROPOSAL_ODDS)
     places, odds = cells.centres[likely] + offsets[likely], odds[likely]
     best = best_apart(places, odds, _PROPOSALS_APART_M, MAX_CANDIDATES)
     return np.column_stack([places[best], odds[best]])
 
 
-def _priors(heights: Array, groups: Array, count: int) -> Array:
-    """What to add to the network's log-odds, given the `heights` of the candidates' points."""
-    upright = np.bincount(groups, heights > _LYING_M, count) > 0
-    return np.where(upright, _PRIOR, _LYING_PRIOR)
+def _verdicts(networks: Networks, crops: Crops, proposal_odds: Array, odds: Array) -> Array:
+    """The log-odds of a person in each crop, by all three networks that judge."""
+    high = (crops.points[2] > _LYING_M) & (np.hypot(*crops.points[:2]) < _BODY_RADIUS_M)
+    low = np.bincount(crops.point_crops[high], minlength=len(odds)) == 0
+    doubtful = (odds > np.where(low, _HOPELESS_LYING_ODDS, _HOPELESS_ODDS)) & (odds < _SURE_ODDS)
+    second_odds = odds.copy()
+    if doubtful.any():
+        images = mirror_images(crops.images[doubtful])
+        second_odds[doubtful] = networks.verify(images, crops.context[doubtful])
+    votes = np.stack([proposal_odds, odds, second_odds, np.ones(len(odds))])
+    return np.where(low, _LYING_VOTES @ votes, _UPRIGHT_VOTES @ votes)
 
 
 def _surroundings(sweep: Sweep, cells: Cells, centres: Array) -> Array:

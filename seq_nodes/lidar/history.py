@@ -17,6 +17,7 @@ _RECORD = np.dtype(
         ("velocity", complex),
         ("seen_s", float),
         ("sightings", int),
+        ("scans", float),
         ("odds", float),
         ("person", bool),
         ("arrived", float),
@@ -24,12 +25,15 @@ _RECORD = np.dtype(
     ]
 )
 _GATE_M, _UNKNOWN_SPEED_M_S, _COAST_S = 0.45, 3.0, 0.5
-_KEEP_S, _KEEP_STANDING_S = 1.0, 20.0
+_KEEP_S, _KEEP_THING_S, _KEEP_PERSON_S = 1.0, 4.0, 20.0
+"""How long a record is kept unseen: one that moved, and the two kinds that stood."""
 _VELOCITY_S, _ODDS_S, _STANDING_ODDS_S = 0.25, 0.6, 3.0
 """Time constants."""
 
 # Evidence for a person, in log-odds.
-_MOVING, _ARRIVED, _STILL = 3.5, 2.5, -1.0
+_MOVING, _ARRIVED, _STILL, _MISSED = 3.5, 2.5, -0.5, -3.0
+_OVERLOOKED_SCANS = 4
+"""A new candidate that earlier scans show in the same place counts as missed so many times."""
 _MOVED_SHARES = 0.2, 0.6
 _SURE = 3.0
 """No single scan's shape counts for more."""
@@ -49,6 +53,7 @@ class History:
 
     def __init__(self) -> None:
         self._records = np.zeros(0, _RECORD)
+        self._now_s = 0.0
 
     def update(
         self,
@@ -66,13 +71,14 @@ class History:
         records, unseen = self._matched(now_s, places)
         elapsed_s = np.maximum(now_s - records["seen_s"], 1e-3)
         records["sightings"] += 1
-
-        def blend(time_constant_s: Array | float, count: Array) -> Array:
-            """The newest value's weight in a mean that starts plain and goes on exponentially."""
-            return np.maximum(1 / np.maximum(count, 1), -np.expm1(-elapsed_s / time_constant_s))
+        new = records["sightings"] == 1
+        records["scans"] += 1 + new * _OVERLOOKED_SCANS * motion.still
+        records["odds"][new] = _MISSED * motion.still[new]
 
         surprise = (places - records["place"]) / elapsed_s - records["velocity"]
-        records["velocity"] += blend(_VELOCITY_S, records["sightings"] - 1) * surprise
+        records["velocity"] += (
+            _newest_weight(elapsed_s, _VELOCITY_S, records["sightings"] - 1) * surprise
+        )
         records["place"], records["seen_s"] = places, now_s
 
         # Whoever has come here by moving is not held to be furniture for staying.
@@ -83,7 +89,8 @@ class History:
         )
         evidence += _STILL * motion.still * (1 - arrived)
         standing = (np.abs(records["velocity"]) < _WALKING_M_S[1]) & (moving == 0)
-        weights = blend(np.where(standing, _STANDING_ODDS_S, _ODDS_S), records["sightings"])
+        memory_s = np.where(standing, _STANDING_ODDS_S, _ODDS_S)
+        weights = _newest_weight(now_s - self._now_s, memory_s, records["scans"])
         records["odds"] += weights * (evidence - records["odds"])
         records["person"] = records["odds"] > threshold - _HYSTERESIS * records["person"]
         people = records["person"] & (evidence > threshold - _MAX_DOUBT)
@@ -93,14 +100,24 @@ class History:
             beliefs *= _walking(records["velocity"])
         records["headings"] = beliefs / beliefs.sum(axis=1, keepdims=True)
 
-        self._records = np.concatenate([records, unseen])
+        self._records = np.concatenate([records, self._missed(unseen, now_s)])
+        self._now_s = now_s
         return people, likeliest(records["headings"])
+
+    def _missed(self, records: Array, now_s: float) -> Array:
+        """A shape that never moved, and only now and then looks like a person, is furniture."""
+        records["scans"] += 1
+        weights = _newest_weight(now_s - self._now_s, _STANDING_ODDS_S, records["scans"])
+        doubted = (records["arrived"] == 0) & (np.abs(records["velocity"]) < _WALKING_M_S[1])
+        records["odds"] += doubted * weights * (_MISSED - records["odds"])
+        return records
 
     def _matched(self, now_s: float, places: Array) -> tuple[Array, Array]:
         """A record for each place, new where none is near; and the records that are left."""
         known = self._records
-        standing = (np.abs(known["velocity"]) < _WALKING_M_S[0]) & known["person"]
-        known = known[now_s - known["seen_s"] < np.where(standing, _KEEP_STANDING_S, _KEEP_S)]
+        standing = np.abs(known["velocity"]) < _WALKING_M_S[1]
+        keep_s = np.where(known["person"], _KEEP_PERSON_S, _KEEP_THING_S)
+        known = known[now_s - known["seen_s"] < np.where(standing, keep_s, _KEEP_S)]
         records = np.zeros(len(places), _RECORD)
         records["place"], records["seen_s"], records["headings"] = places, now_s, 1 / HEADINGS
         if not len(known) or not len(places):
@@ -113,6 +130,11 @@ class History:
         _, matches, matched = lap.lapjv(costs, extend_cost=True, cost_limit=3)
         records[matches >= 0] = known[matches[matches >= 0]]
         return records, known[matched < 0]
+
+
+def _newest_weight(elapsed_s: Array | float, memory_s: Array | float, count: Array) -> Array:
+    """The newest value's weight in a mean that starts plain and goes on exponentially."""
+    return np.maximum(1 / np.maximum(count, 1), -np.expm1(-np.maximum(elapsed_s, 0) / memory_s))
 
 
 def _turned_since(beliefs: Array, elapsed_s: Array) -> Array:

@@ -12,8 +12,9 @@ from seq_nodes.lidar.sweep import Sweep
 
 
 def test_a_mirrored_example_is_the_example_of_the_mirrored_scan():
-    rng = np.random.default_rng(0)
-    points = rng.uniform((3.7, -0.7, 0.1), (4.3, 0.7, 2), (12, 3)).astype(np.float32)
+    points = np.random.default_rng(0).uniform((3.7, -0.7, 0), (4.3, 0.7, 0), (20, 3))
+    points[:, 2] = np.linspace(0.15, 2, 20)  # a row each
+    points = points.astype(np.float32)
     seen, in_mirror = (
         crops.Crops.at(Sweep.of((points * flip).T, 1.0), np.array([[4.0, 0, 0]])).images
         for flip in np.float32([(1, 1, 1), (1, -1, 1)])

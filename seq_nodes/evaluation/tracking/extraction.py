@@ -49,7 +49,7 @@ def extract(
     for extractor in extractors.values():
         if extractor.warning:
             feedback.warn(f"{bag}: {extractor.warning}")
-        elif "fixed_frame" in str(extractor.health().get("background")):
+        elif extractor.sensor_adrift:
             feedback.warn(
                 f"{bag}: the sensor seems to move, and people to move with it;"
                 " record its odometry on /tf and set fixed_frame"

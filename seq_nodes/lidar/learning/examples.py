@@ -36,13 +36,13 @@ _REACHES_M = 4, 6, 9, 14, 26
 class SceneKind:
     clutter: float
     reach_shares: tuple[float, ...]
-    activity_shares: tuple[float, ...] = 0.79, 0.11, 0.02, 0.055, 0.025
+    activity_shares: tuple[float, ...] = 0.79, 0.11, 0.02, 0.055, 0.025, 0
 
 
 CLUTTERED = SceneKind(clutter=1.0, reach_shares=(0.2, 0.25, 0.27, 0.16, 0.12))
 """For telling people from things."""
-LOW = SceneKind(0.8, (0.2, 0.33, 0.3, 0.11, 0.06), activity_shares=(0.36, 0.22, 0.04, 0.36, 0.02))
-"""The same, with many who sit or lie."""
+LOW = SceneKind(0.8, (0.2, 0.33, 0.3, 0.11, 0.06), activity_shares=(0.32, 0.16, 0.03, 0.25, 0.02, 0.22))
+"""The same, with many who sit, lie or stand against something."""
 OPEN = SceneKind(clutter=0.25, reach_shares=(0.08, 0.2, 0.47, 0.2, 0.05))
 """For poses, which need many people in plain view."""
 

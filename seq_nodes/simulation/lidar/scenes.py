@@ -63,7 +63,7 @@ OUTDOORS: dict[Maker, float] = {
     furniture.junk: 2.5,
     furniture.wall: 1.2,
 }
-ACTIVITIES = "up", "sit", "crouch", "lie", "ride"
+ACTIVITIES = "up", "sit", "crouch", "lie", "ride", "lean"
 FLOOR = Thing.of([box((0, 0, -0.5), (200, 200, 1))])
 _PERSONAL_SPACE_M = 0.42
 
@@ -159,20 +159,22 @@ class Scene:
             else:
                 place = self._beside(rng.uniform(0.5, 1)) if rng.random() < 0.2 else self.anywhere()
                 angle = rng.uniform(0, 2 * np.pi)
-            joints, props, radius = self._someone(poses, shares)
+            activity = rng.choice(ACTIVITIES, p=shares)
+            joints, props, radius = self._someone(poses, activity)
             if self.claim(place, radius):
                 self.add(props, turn(angle), place)
                 self.add_person(joints @ turn(angle).T + place)
+                if activity == "lean":
+                    self._back(place)
 
     def add_person(self, joints: Array) -> None:
         self.things.append(body(joints, len(self.people), self.rng))
         self.people.append(joints)
 
-    def _someone(self, poses: Poses, shares: Sequence[float]) -> tuple[Array, list[Thing], float]:
+    def _someone(self, poses: Poses, activity: str) -> tuple[Array, list[Thing], float]:
         """A pose, what the person sits on or at, and the room that they need."""
         rng = self.rng
-        activity = rng.choice(ACTIVITIES, p=shares)
-        if activity == "up":
+        if activity in ("up", "lean"):
             return poses.upright(), [], _PERSONAL_SPACE_M / 2
         if activity == "crouch":
             return poses.crouching(), [], 0.35
@@ -190,6 +192,14 @@ class Scene:
         if rng.random() < 0.4:
             props += [t.moved(np.eye(3), (0.7, 0, 0)) for t in furniture.desk(rng)]
         return joints, props, 0.4
+
+    def _back(self, place: Array) -> None:
+        """Put a wall or a piece of furniture close behind or beside `place`."""
+        rng = self.rng
+        things = (furniture.wall if rng.random() < 0.7 else self._choose(AT_WALLS))(rng)
+        away = turn(np.arctan2(place[1], place[0]) + rng.uniform(-1.4, 1.4))
+        distance = rng.uniform(0.14, 0.45) - things[0].bounds()[0][0]
+        self.add(things, away, place + away @ (distance, rng.normal(0, 0.2), 0))
 
     def _choose(self, makers: dict[Maker, float]) -> Maker:
         shares = np.cumsum(list(makers.values()))

@@ -73,7 +73,7 @@ def test_a_lasting_sound_is_not_learnt_by_a_detector_without_a_model():
 @settings(max_examples=4)
 @given(size=st.integers(1500, 400_000))
 def test_any_chunking_gives_the_same_layers_of_events(size):
-    audio = with_tone(with_tone(with_tone(room(40), 1, 36), 13, 31, hz=900), 26, 27, 0.1, 4000)
+    audio = with_tone(with_tone(with_tone(room(40), 1, 36), 13, 25, hz=900), 30, 31, 0.1, 4000)
     _, events = hear(Detector(MODEL), messages(audio, size))
     assert spans(events) == heard(audio)
-    assert spans(events) == near((26, 27), (13, 31), (1, 36), within=0.1)
+    assert spans(events) == near((13, 25), (30, 31), (1, 36), within=0.1)

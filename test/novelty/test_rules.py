@@ -79,6 +79,6 @@ def test_a_site_raises_the_opening_level_to_keep_the_rate_but_ignores_a_few_soun
     general = [Peaks().opening(rate) for rate in (0.1, 10, 600)]
     assert general == sorted(general, reverse=True)
     assert Peaks((20, 20, 1), heard_s=60).opening(10) == general[1]
-    assert Peaks((20,) * 9, heard_s=60).opening(10) == Peaks().opening(0.01)  # never deaf
+    assert Peaks((20,) * 9, heard_s=60).opening(10) == general[1]
     busy = Peaks(tuple(np.linspace(6, 5, 100)), heard_s=7200)
     assert sum(peak > busy.opening(10) for peak in busy.log_odds) == 20

@@ -1,7 +1,7 @@
 """One novel sound while it is heard: its totals, and how it compares with accepted sounds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +16,11 @@ from seq_nodes.streams import NS, Array
 LASTING_S = 8.0
 MAX_MOMENTS, COMPARED_MOMENTS = 16, 4
 """The first and the latest moments are kept, and the very latest are compared."""
-SAME_SOURCE, BENEFIT_OF_DOUBT = 0.65, 0.25
-"""The similarity of signatures from which a sound is an accepted one, and how much less will do
-while only its first frames have been heard."""
+SAME_SOURCE, CAUTION = 0.55, 0.035
+"""The similarity of signatures from which a sound is an accepted one. It rises with the logarithm
+of their number, as each is another chance to miss a new sound."""
+BENEFIT_OF_DOUBT, DOUBT_FRAMES = 0.3, 72
+"""How much less will do at a sound's beginning, and the frames until that has run out."""
 LOUDER_DB = 10.0
 """A sound that is this much louder than an accepted one is news again."""
 
@@ -87,17 +89,19 @@ class Episode:
         )
         return total / np.linalg.norm(total)
 
-    def resembles(self, accepted: Iterable[AcceptedSound], ended: bool) -> bool:
+    def resembles(self, accepted: Sequence[AcceptedSound], ended: bool) -> bool:
         """Whether the latest moments are those of one of the accepted sounds."""
         moments = self._moments[-COMPARED_MOMENTS:]
         lengths = np.array([each.stop - each.start for each in moments])
         signatures = np.array([each.signature for each in moments])
-        unheard = 0 if ended else max(0, 1 - 2 * lengths[-1] / SIGNATURE_FRAMES)
+        needed = SAME_SOURCE + CAUTION * math.log(len(accepted))
+        if not ended:
+            needed -= BENEFIT_OF_DOUBT * max(0, 1 - (moments[-1].stop - self.onset) / DOUBT_FRAMES)
+        level_known = ended or lengths[-1] >= SIGNATURE_FRAMES // 2
         return any(
-            (signatures @ sound.signatures.T).max(axis=1) @ lengths / lengths.sum()
-            > SAME_SOURCE - BENEFIT_OF_DOUBT * unheard
+            (signatures @ sound.signatures.T).max(axis=1) @ lengths / lengths.sum() > needed
             for sound in accepted
-            if unheard or moments[-1].level_db < sound.loudest_db + LOUDER_DB
+            if not level_known or moments[-1].level_db < sound.loudest_db + LOUDER_DB
         )
 
     def event(self, end_reason: str, threshold: float, kind: int) -> Event:

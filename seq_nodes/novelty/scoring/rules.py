@@ -17,8 +17,8 @@ LIKELY, MOST_SUSTAINED = 1.0, 6.0
 """A sound is surer for having been likely for a while: its log-odds over LIKELY, times seconds, add
 up to at most MOST_SUSTAINED, and the logarithm of that counts towards opening it."""
 MAX_PEAKS = 1200
-ABNORMAL_AN_HOUR, MOST_ABNORMAL, FEWEST_ABNORMAL = 90, 8, 2
-"""So many of the strongest sounds in audio that is given as normal may still be abnormal."""
+FEWEST_ALLOWED = 2
+"""So many sounds may stay over the opening level, however short the audio that calibrates it."""
 SETTLED = LAGS // 2
 """The network has heard enough after this many of its oldest frames to place an end in them."""
 STEP_S = STEP * SPECTRUM.frame_s
@@ -46,10 +46,10 @@ class Peaks:
         """The log-odds that open an event: as at other sites, or more if this one needs it."""
         rates, levels = zip(*OPENING_LOG_ODDS.items(), strict=True)
         general = float(np.interp(math.log(events_per_hour), np.log(rates), levels))
-        hours = self.heard_s / 3600
-        abnormal = min(max(ABNORMAL_AN_HOUR * hours, FEWEST_ABNORMAL), MOST_ABNORMAL)
-        allowed = int(max(events_per_hour * hours, abnormal))
-        return min(max([general, *self.log_odds[allowed : allowed + 1]]), levels[0])
+        # No level could keep out the sounds over the highest, so they are taken to be abnormal.
+        abnormal = sum(peak > levels[0] for peak in self.log_odds)
+        allowed = abnormal + max(int(events_per_hour * self.heard_s / 3600), FEWEST_ALLOWED)
+        return max([general, *self.log_odds[allowed : allowed + 1]])
 
 
 def peaks_in(log_odds: Array) -> list[float]:

@@ -8,6 +8,7 @@ from seq_nodes.simulation.walkers import walkers, walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.learning.actor_critic import HORIZON, ActorCritic, lambda_returns, rewards
 from seq_nodes.tracker.learning.episodes import Episodes, Source, simulate
+from seq_nodes.tracker.learning.optimiser import RotatedAdam
 from seq_nodes.tracker.learning.rollout import begin, follow, mean_error_m, roll_out
 from seq_nodes.tracker.policies.layers import CONSTANTS, MEMORY, STEPS, initial_weights
 from seq_nodes.tracker.policies.learned import LearnedPolicy
@@ -67,6 +68,20 @@ def test_lambda_returns_blend_the_one_and_two_step_returns():
     one, two = 1 + 0.9 * 20, 1 + 0.9 * 2 + 0.81 * 30
     found = lambda_returns(torch.tensor([1.0, 2.0]), torch.tensor([10.0, 20.0, 30.0]))
     assert found.tolist() == pytest.approx([0.2 * one + 0.8 * two, 2 + 0.9 * 30])
+
+
+def test_the_optimiser_solves_a_badly_scaled_problem():
+    rng = np.random.default_rng(0)
+    mixing = np.linalg.qr(rng.normal(size=(4, 4)))[0] * [1, 0.3, 0.1, 0.03]
+    goal, mixing = torch.tensor(rng.normal(0, 0.3, (3, 4))), torch.tensor(mixing)
+    matrix = torch.zeros(3, 4, requires_grad=True)
+    optimiser = RotatedAdam([matrix])
+    for step in range(150):
+        optimiser.rate = 0.05 * (1 - step / 150)
+        optimiser.zero_grad()
+        ((matrix - goal) @ mixing).square().sum().backward()
+        optimiser.step()
+    assert matrix.detach().numpy() == pytest.approx(goal.numpy(), abs=0.02)
 
 
 def test_actor_critic_alone_improves_an_untrained_policy(episodes):

@@ -5,7 +5,7 @@ frames' rewards plus the critics' value of the state they end in, as adaptive cr
 need not estimate that gradient from sampled moves. The critics learn by TD(lambda).
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.learning.episodes import Episodes
+from seq_nodes.tracker.learning.optimiser import RotatedAdam
 from seq_nodes.tracker.learning.rollout import Step, begin, follow
 from seq_nodes.tracker.policies import network
 from seq_nodes.tracker.policies.layers import CONSTANTS, MEMORY, LearnedState
@@ -29,8 +30,6 @@ _JITTER_COST = 0.25
 _CRITIC_UNITS = 32
 _CRITIC_RATE = 3e-3
 _MAX_GRADIENT = 1.0
-_BETAS = (0.9, 0.98)
-_WEIGHT_DECAY = 0.02
 
 # The other read-outs are supervised. Each has a weight beside the reward, and a scale of error.
 _VELOCITY_WEIGHT, _VELOCITY_M_S = 0.3, 0.2
@@ -85,8 +84,8 @@ class ActorCritic:
         self.step: Step = partial(network.step, torch, self._all)
         self._average = {name: tensor.detach().clone() for name, tensor in self.learned.items()}
         self.critics = Critics(rng)
-        self._actors = _optimiser(self.learned.values(), 0.0)
-        self._critics = _optimiser(self.critics.parameters(), _CRITIC_RATE)
+        self._actors = RotatedAdam(self.learned.values())
+        self._critics = RotatedAdam(self.critics.parameters(), _CRITIC_RATE)
 
     @property
     def weights(self) -> dict[str, Array]:
@@ -95,7 +94,7 @@ class ActorCritic:
 
     def learn(self, episodes: Episodes, rate: float, *, imitate: bool = False) -> float:
         """Take one gradient step for every HORIZON frames. Returns the mean reward."""
-        self._actors.param_groups[0]["lr"] = rate
+        self._actors.rate = rate
         start = begin(torch, LearnedPolicy.layout, episodes)
         earned = []
         for first in range(0, len(episodes.dt), HORIZON):
@@ -151,10 +150,6 @@ class ActorCritic:
             for name, average in self._average.items():
                 average.lerp_(self.learned[name].detach(), 1 / _AVERAGED_STEPS)
         return reward.mean().item()
-
-
-def _optimiser(parameters: Iterable[Tensor], rate: float) -> torch.optim.Optimizer:
-    return torch.optim.AdamW(parameters, rate, _BETAS, weight_decay=_WEIGHT_DECAY, fused=True)
 
 
 def _parameter(array: Array) -> nn.Parameter:

@@ -3,7 +3,7 @@
 <package format="3">
   <name>seq_nodes</name>
   <version>0.2.0</version>
-  <description>People tracking from Lidar scans or skeletons, and acoustic novelty detection for ROS 2</description>
+  <description>People tracking from a Lidar or camera, and acoustic novelty detection for ROS 2</description>
   <maintainer email="maintainers@example.com">seq_nodes maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -14,7 +14,7 @@ NODES = [
 setup(
     name="seq_nodes",
     version="0.2.0",
-    description="People tracking from Lidar scans or skeletons, and acoustic novelty detection for ROS 2",
+    description="People tracking from a Lidar or camera, and acoustic novelty detection for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["seq_nodes*"]),

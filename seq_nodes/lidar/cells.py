@@ -61,7 +61,7 @@ class Cells:
 
         bodily = features[1:, :_BODY_LAYERS].any(axis=1)
         queries = cell_keys[bodily]
-        low = ~features[1:, _LYING_LAYERS:_BODY_LAYERS].any(axis=1)[bodily]
+        low = features[1:, _LYING_LAYERS:_BODY_LAYERS].sum(axis=1)[bodily] == 0
         steps = np.arange(WINDOW) - WINDOW // 2
         windows = row_of.take(queries[:, None] + (steps[:, None] * side + steps).ravel())
         centres = (np.stack(np.divmod(queries, side), axis=1) - middle + 0.5) * CELL_M
@@ -77,7 +77,7 @@ def best_apart(places: Array, scores: Array, apart_m: float, limit: int) -> Arra
     """The indices of up to `limit` best `places` [place, 2], each `apart_m` from any better."""
     order = np.argsort(-scores)
     left = places[order, 0] + 1j * places[order, 1]
-    chosen = []
+    chosen: list[int] = []
     while len(order) and len(chosen) < limit:
         chosen.append(order[0])
         far = np.abs(left - left[0]) > apart_m

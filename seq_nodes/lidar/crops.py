@@ -62,6 +62,14 @@ class Crops:
         context = sweep.context(distances, origins[:, 2])
         return cls(origins, bearings, images, context, points, point_crops)
 
+    def only(self, chosen: Array) -> "Crops":
+        """The crops for which `chosen` [crop] is true."""
+        kept = chosen[self.point_crops]
+        rows = (a[chosen] for a in (self.origins, self.bearings, self.images, self.context))
+        origins, bearings, images, context = rows
+        point_crops = (chosen.cumsum() - 1)[self.point_crops[kept]]
+        return Crops(origins, bearings, images, context, self.points[:, kept], point_crops)
+
 
 def mirror_images(images: Array) -> Array:
     images = images[:, :, ::-1].copy()

@@ -20,15 +20,14 @@ MAX_CANDIDATES = 160
 _MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
 _MIN_PROPOSAL_ODDS, _MIN_LYING_PROPOSAL_ODDS, _MIN_VERDICT = -2.0, -2.8, -4.0
-_HOPELESS_LYING_ODDS, _HOPELESS_ODDS, _SURE_ODDS = -3.5, -1.0, 8.0
-"""Between these, the verifier is asked for a second opinion."""
+_HOPELESS_ODDS = -2.0
 _PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
 _BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
 _SURROUNDINGS = 300
 _LYING_M = 0.5
 _UPRIGHT_VOTES = np.array([0.7, 0.65, 0.35, -3.2])
 _LYING_VOTES = np.array([0.0, 0.25, 0.75, -1.2])
-"""Weights of the proposal network, the person network and the verifier, and a prior for a room
+"""Weights of the proposal network, the verifier and the person network, and a prior for a room
 with two people. They were chosen on simulated scans."""
 
 
@@ -103,9 +102,12 @@ def detect(prepared: Prepared) -> Candidates:
     proposals = proposals[~unchanged(proposals, prepared.rejections)]
     places = proposals[:, :2]
     crops = Crops.at(sweep, np.column_stack([places, terrain.at(places)]))
-    odds, offsets, headings, embeddings = networks.person(crops.images, crops.context)
-
-    verdicts = _verdicts(networks, crops, proposals[:, 2], odds)
+    first_odds = networks.verify(mirror_images(crops.images), crops.context)
+    possible = first_odds > _HOPELESS_ODDS
+    rejections, proposals, crops = proposals[~possible], proposals[possible], crops.only(possible)
+    second_odds, offsets, headings, embeddings = networks.person(crops.images, crops.context)
+    votes = np.stack([proposals[:, 2], first_odds[possible], second_odds, np.ones(len(proposals))])
+    verdicts = np.where(_low(crops), _LYING_VOTES @ votes, _UPRIGHT_VOTES @ votes)
 
     # Crops of one person agree on the centre.
     centres = crops.origins.copy()
@@ -130,7 +132,7 @@ def detect(prepared: Prepared) -> Candidates:
         groups=np.append(groups, np.full(around.shape[1], len(kept))),
         snapshot=snapshot,
         number=prepared.number,
-        rejections=proposals[verdicts <= _MIN_VERDICT],
+        rejections=np.vstack([rejections, proposals[verdicts <= _MIN_VERDICT]]),
     )
 
 
@@ -142,17 +144,10 @@ def best_places(cells: Cells, odds: Array, offsets: Array) -> Array:
     return np.column_stack([places[best], odds[best]])
 
 
-def _verdicts(networks: Networks, crops: Crops, proposal_odds: Array, odds: Array) -> Array:
-    """The log-odds of a person in each crop, by all three networks that judge."""
+def _low(crops: Crops) -> Array:
+    """Which crops have nothing in the middle that is higher than someone lying down."""
     high = (crops.points[2] > _LYING_M) & (np.hypot(*crops.points[:2]) < _BODY_RADIUS_M)
-    low = np.bincount(crops.point_crops[high], minlength=len(odds)) == 0
-    doubtful = (odds > np.where(low, _HOPELESS_LYING_ODDS, _HOPELESS_ODDS)) & (odds < _SURE_ODDS)
-    second_odds = odds.copy()
-    if doubtful.any():
-        images = mirror_images(crops.images[doubtful])
-        second_odds[doubtful] = networks.verify(images, crops.context[doubtful])
-    votes = np.stack([proposal_odds, odds, second_odds, np.ones(len(odds))])
-    return np.where(low, _LYING_VOTES @ votes, _UPRIGHT_VOTES @ votes)
+    return np.bincount(crops.point_crops[high], minlength=len(crops.origins)) == 0
 
 
 def _surroundings(sweep: Sweep, cells: Cells, centres: Array) -> Array:

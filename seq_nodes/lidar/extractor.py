@@ -205,7 +205,7 @@ def _poses(
 
 
 def _distinct(joints: Array) -> Array:
-    """Which skeletons are not an earlier one again. A cyclist or a lying body may fill two crops."""
+    """Which skeletons repeat no earlier one. A cyclist or a lying body may fill two crops."""
     chests, centres = joints[:, :3].mean(axis=1), joints.mean(axis=1)
     same = np.linalg.norm(chests[:, None] - chests, axis=2) < _SAME_CHEST_M
     lying = np.ptp(joints[..., 2], axis=1) < _LYING_M

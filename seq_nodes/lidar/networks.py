@@ -24,7 +24,7 @@ class Networks:
         return self._run("person", images=images, context=context)
 
     def verify(self, images: Array, context: Array) -> Array:
-        """For each crop, the log-odds by a network that has learnt nothing else at the end."""
+        """For each crop, the log-odds of a person, by the network that learnt only that."""
         return self._run("verifier", images=images, context=context)[0]
 
     def pose(self, embeddings: Array, headings: Array) -> list[Array]:

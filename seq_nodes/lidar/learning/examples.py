@@ -41,7 +41,9 @@ class SceneKind:
 
 CLUTTERED = SceneKind(clutter=1.0, reach_shares=(0.2, 0.25, 0.27, 0.16, 0.12))
 """For telling people from things."""
-LOW = SceneKind(0.8, (0.2, 0.33, 0.3, 0.11, 0.06), activity_shares=(0.32, 0.16, 0.03, 0.25, 0.02, 0.22))
+LOW = SceneKind(
+    0.8, (0.2, 0.33, 0.3, 0.11, 0.06), activity_shares=(0.32, 0.16, 0.03, 0.25, 0.02, 0.22)
+)
 """The same, with many who sit, lie or stand against something."""
 OPEN = SceneKind(clutter=0.25, reach_shares=(0.08, 0.2, 0.47, 0.2, 0.05))
 """For poses, which need many people in plain view."""

@@ -44,7 +44,7 @@ def crop_losses(
         _ODDS_WEIGHT * binary_cross_entropy_with_logits(odds, given["person"].float()),
         _CENTRE_WEIGHT * (centres[:count] - joints.mean(dim=1)[:, :2]).norm(dim=1).mean(),
         _HEADING_WEIGHT * -(heading_targets * headings[:count]).sum(dim=1).mean(),
-        *joint_losses(*estimates, joints),
+        *joint_losses(estimates, joints),
     ]
     return torch.stack(losses), odds
 
@@ -56,9 +56,10 @@ def odds_losses(person: PersonNetwork, rng: Generator, batch: Batch) -> tuple[Te
     return binary_cross_entropy_with_logits(odds, given["person"].float())[None], odds
 
 
-def joint_losses(estimates: Tensor, log_errors: Tensor, joints: Tensor) -> Tensor:
+def joint_losses(estimates: tuple[Tensor, Tensor], joints: Tensor) -> Tensor:
     """The weighted losses of the joints, and of the errors that were expected of them."""
-    errors = (estimates - joints).norm(dim=2)
+    estimated_joints, log_errors = estimates
+    errors = (estimated_joints - joints).norm(dim=2)
     surprise = errors.detach() * (-log_errors).exp() + log_errors
     return torch.stack([_JOINT_WEIGHT * errors.mean(), _ERROR_WEIGHT * surprise.mean()])
 

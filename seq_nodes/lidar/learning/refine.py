@@ -57,7 +57,7 @@ def fit(batches: Iterator[Batch], folder: Path, steps: int, rng: Generator) -> N
             "headings": headings,
         }
         inputs = {name: torch.from_numpy(a) for name, a in {**arrays, "joints": first}.items()}
-        losses = joint_losses(*refiner(**inputs), torch.from_numpy(batch["joints"]))
+        losses = joint_losses(refiner(**inputs), torch.from_numpy(batch["joints"]))
         descent.step(losses.sum())
         history.append(losses.detach().numpy())
         if step % _STEPS_A_REPORT == 0:

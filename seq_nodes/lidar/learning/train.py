@@ -38,7 +38,7 @@ def train(clips: Sequence[Array], folder: Path, rounds: int, seed: int = 0) -> P
     rng = np.random.default_rng(seed)
     poses = Poses(clips, rng)
     proposal, pose = ProposalNetwork(), PoseNetwork()
-    person = PersonNetwork().to(memory_format=torch.channels_last)
+    person = PersonNetwork().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     cell_learner = Learner(proposal, rounds * CELL_STEPS_A_ROUND, capacity=2_000_000)
     crop_learner = Learner(nn.ModuleList([person, pose]), rounds * CROP_STEPS_A_ROUND, 450_000)
 

@@ -75,7 +75,7 @@ def _trunk(
         _block(ELLIPSOID, ribs, chest, depth * 1.08, width * 1.05, 0.5 * length),
         _block(CYLINDER, belly, pelvis, depth * waist, width * waist, 0.43 * length),
         _block(ELLIPSOID, buttocks, pelvis, depth * hips, width * hips, 0.16),
-        rod(*joints[SHOULDERS], 0.055 * girth),
+        rod(joints[SHOULDERS][0], joints[SHOULDERS][1], 0.055 * girth),
     ]
 
 
@@ -146,7 +146,7 @@ def _belongings(
     if rng.random() < 0.15:  # a backpack
         half_sizes = rng.uniform((0.06, 0.13, 0.17), (0.13, 0.19, 0.28))
         centre = neck - (0.09 * girth + half_sizes[0]) * chest[0] - 0.22 * chest[2]
-        parts.append(_block(rng.integers(3), centre, chest, *half_sizes))
+        parts.append(_block(int(rng.integers(3)), centre, chest, *half_sizes))
     if rng.random() < 0.12:  # something in the hand
         half_sizes = rng.uniform((0.08, 0.03, 0.03), (0.22, 0.12, 0.18))
         centre = joints[WRISTS][rng.integers(2)] - (0, 0, half_sizes[2] + 0.05)

@@ -81,7 +81,12 @@ def chair(rng: Generator, seat_m: float = 0.0) -> list[Thing]:
 
 
 def clutter(
-    rng: Generator, depth: float, width: float, height: float, count: int, largest_m: float = 0.45
+    rng: Generator,
+    depth: float,
+    width: float,
+    height: float,
+    count: int | np.integer,
+    largest_m: float = 0.45,
 ) -> list[Part]:
     """Small things on a surface `height` up."""
     places = rng.uniform(-0.4, 0.4, (count, 2)) * (depth, width)
@@ -228,7 +233,7 @@ def stack(rng: Generator) -> list[Thing]:
     height = rng.uniform(0.3, 1.9)
     if rng.random() < 0.35:
         top = rng.uniform(0.15, 0.9)
-        parts = _legs(*rng.uniform(0.25, 0.6, 2), top, 0.04)
+        parts = _legs(rng.uniform(0.25, 0.6), rng.uniform(0.25, 0.6), top, 0.04)
     while not parts or top < height:
         size = tuple(rng.uniform(0.15, (0.6, 0.7, 0.7)))
         parts.append(any_shape(rng, (*rng.normal(0, 0.06, 2), top + 0.45 * size[2]), size))
@@ -244,7 +249,7 @@ def junk(rng: Generator) -> list[Thing]:
     parts = []
     for _ in range(rng.integers(3, 11)):
         start, end = rng.uniform((-1, -1, 0), 1, (2, 3)) * extent
-        parts.append(rod(start, end, 0.015 + 0.18 * rng.random() ** 2, rng.integers(3)))
+        parts.append(rod(start, end, 0.015 + 0.18 * rng.random() ** 2, int(rng.integers(3))))
     return [Thing.of(parts, gaps=0.4 * rng.random() ** 3, roughness_m=0.03 * rng.random())]
 
 

@@ -24,6 +24,12 @@ _ARM_POSES = {  # directions of the left upper arm and forearm: forward, outward
     "reaching": ((0.8, 0.3, -0.4), (1, 0.1, 0.1)),
     "raised": ((0.3, 0.8, 0.3), (0.1, 0.1, 1)),
 }
+_CROUCHES: list[Sequence[Sequence[float]]] = [  # directions of the left thigh and shin
+    ((1, 0.3, 0.1), (-0.7, -0.1, -1)),
+    ((0.5, 0.1, -1), (-1, 0, 0)),
+    ((1, 0.2, 0.05), (1, 0.1, -0.05)),
+    ((0.8, 0.3, 0.7), (0.7, 0, -0.8)),
+]
 _ARM_SHARES = 0.26, 0.22, 0.1, 0.11, 0.08, 0.05, 0.05, 0.09, 0.04
 
 
@@ -50,7 +56,7 @@ class Poses:
     def captured(self) -> Array:
         """A frame of the motion capture, as it is or mirrored."""
         rng = self._rng
-        clip = self._clips[min(self._cumulative.searchsorted(rng.random()), len(self._clips) - 1)]
+        clip = self._clips[int(self._cumulative[:-1].searchsorted(rng.random()))]
         joints = clip[rng.integers(len(clip))].astype(float)
         return facing_x(joints[MIRRORED] * (1, -1, 1) if rng.random() < 0.5 else joints)
 
@@ -81,9 +87,7 @@ class Poses:
     def crouching(self) -> Array:
         """Someone who squats, kneels or sits on the floor."""
         joints = self._reshaped()
-        legs = [((1, 0.3, 0.1), (-0.7, -0.1, -1)), ((0.5, 0.1, -1), (-1, 0, 0))]
-        legs += [((1, 0.2, 0.05), (1, 0.1, -0.05)), ((0.8, 0.3, 0.7), (0.7, 0, -0.8))]
-        directions = legs[self._rng.integers(len(legs))]
+        directions = _CROUCHES[self._rng.integers(len(_CROUCHES))]
         for side, leg in zip((1, -1), _LIMBS[2:], strict=True):
             self._bend(joints, leg, side, directions, 0.08)
         self._pose_arms(joints)

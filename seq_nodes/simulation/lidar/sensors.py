@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -114,7 +115,7 @@ def _facing(thing: Thing, origin: Array, rays: Array, level: Array) -> Array:
 def random_sensor(rng: np.random.Generator, height_m: float, width_deg: float) -> Sensor:
     """Any sensor that one might mount at `height_m`, seeing no wider than `width_deg`."""
     high = height_m > 2.3
-    faults = {
+    faults: dict[str, Any] = {
         "noise_m": rng.uniform(0.004, 0.03),
         "line_bias_m": rng.uniform(0, 0.02),
         "dropout": 0.25 * rng.random() ** 4,

@@ -80,7 +80,7 @@ def motorcycle(rng: Generator) -> list[Thing]:
     parts += [
         any_shape(rng, (-0.3, 0, 0.62), (1.1, rng.uniform(0.3, 0.45), 0.4)),
         any_shape(rng, (0.1, 0, 0.38), (0.7, 0.4, 0.35)),
-        rod((0.62, 0, 0.35), (0.42, 0, bar), rng.uniform(0.07, 0.22), rng.integers(3)),
+        rod((0.62, 0, 0.35), (0.42, 0, bar), rng.uniform(0.07, 0.22), int(rng.integers(3))),
         box((0.4, 0, bar), (0.08, 0.7, 0.06)),
         ellipsoid((0.5, 0, bar), rng.uniform(0.15, 0.4, 3)),
     ]

@@ -35,7 +35,7 @@ ifdef ROS_DISTRO  # ROS's message packages are compiled against the system's Num
 	$(PYTHON) -m venv --system-site-packages .venv
 	$(PIP) --upgrade pip "setuptools<80" "packaging>=24.2"  # the newest that colcon works with
 	$(CPU_TORCH) torch
-	$(PIP) -e . "numpy==$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
+	$(PIP) -e . "numpy~=$$($(PYTHON) -c 'import numpy; print(numpy.__version__)')"
 else
 	$(PYTHON) -m venv .venv
 	$(CPU_TORCH) $$(grep ^torch requirements.txt)

@@ -19,14 +19,14 @@ from seq_nodes.streams import Array, Scan
 MAX_CANDIDATES = 160
 _MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-_MIN_PROPOSAL_ODDS, _MIN_LYING_PROPOSAL_ODDS, _MIN_VERDICT = -2.0, -2.8, -4.0
-_HOPELESS_ODDS = -2.0
+_MIN_PROPOSAL_ODDS, _MIN_LYING_PROPOSAL_ODDS, _MIN_VERDICT = -2.0, -2.8, -4.5
+_HOPELESS_ODDS = -3.0
 _PROPOSALS_APART_M, _PEOPLE_APART_M = 0.3, 0.32
 _BODY_RADIUS_M, _ANKLE_M = 0.3, 0.2
 _SURROUNDINGS = 300
 _LYING_M = 0.5
-_UPRIGHT_VOTES = np.array([0.7, 0.65, 0.35, -3.2])
-_LYING_VOTES = np.array([0.0, 0.25, 0.75, -1.2])
+_UPRIGHT_VOTES = np.array([0.7, 0.35, 0.65, -3.4])
+_LYING_VOTES = np.array([1.0, 0.65, 0.35, -0.2])
 """Weights of the proposal network, the verifier and the person network, and a prior for a room
 with two people. They were chosen on simulated scans."""
 

@@ -31,7 +31,7 @@ _VELOCITY_S, _ODDS_S, _STANDING_ODDS_S = 0.25, 0.6, 3.0
 """Time constants."""
 
 # Evidence for a person, in log-odds.
-_MOVING, _ARRIVED, _STILL, _MISSED = 3.5, 2.5, -0.5, -3.0
+_MOVING, _ARRIVED, _STILL, _MISSED = 4.0, 3.0, -0.3, -3.0
 _OVERLOOKED_SCANS = 4
 """A new candidate that earlier scans show in the same place counts as missed so many times."""
 _MOVED_SHARES = 0.2, 0.6

@@ -25,7 +25,6 @@ from benchmarks.novelty.data import (
 from benchmarks.novelty.rivals import RIVALS, bridged, rival
 from seq_nodes.novelty import Detector, DetectorSettings, NoveltyModel, sweep
 from seq_nodes.novelty.frontend.features import SPECTRUM
-from seq_nodes.novelty.scoring.rules import Peaks
 
 RATES = (0.1, 1, 10, 100)
 HEADER = [
@@ -124,10 +123,9 @@ def ablation(scenes):
         return partial(detect, NoveltyModel(contexts={"": detector.learners[""].untrained}))
 
     variants = {
-        "No calibration on site": partial(changed, peaks=Peaks()),
-        "No calibration and no VRNN": partial(changed, peaks=Peaks(), vrnn={}),
-        "The VRNN alone, cut at three deviations": vrnn_alone,
         "After 30 s of listening": after_30_s,
+        "No VRNN": partial(changed, vrnn={}),
+        "The VRNN alone, cut at three deviations": vrnn_alone,
     }
     table("Ablation", ["Variant", *HEADER], (row(scenes, *each) for each in variants.items()))
 

@@ -73,3 +73,9 @@ def test_a_damaged_model_is_refused_by_name(tmp_path, damage):
     broken.save(tmp_path / "broken.npz")
     with pytest.raises(InputError, match=r"broken\.npz is cut off, damaged"):
         NoveltyModel.load(tmp_path / "broken.npz")
+
+
+def test_a_model_of_format_2_finds_the_demo_sounds():
+    audio, labels = sound_scene(15, events=5, seed=1)
+    model = NoveltyModel.load(FIXTURES / "novelty_v2.npz")
+    assert heard(audio, model) == near(*(label[:2] for label in labels), within=0.12)

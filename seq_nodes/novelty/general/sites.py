@@ -68,7 +68,7 @@ class SiteMaker:
         for _ in range(rng.poisson(length * SPECTRUM.frame_s * log_uniform(rng, 0.01, 0.4))):
             clip = self._clip(self._pick(weights))
             gain = power * _ratio(rng.uniform(*STRAY_DB))
-            _paste(foreground, gain * clip.frames[clip.bursts[0]], rng.integers(length))
+            _paste(foreground, gain * clip.frames[clip.bursts[0]], int(rng.integers(length)))
         normal = self.mix(normal, self._echo(foreground, echo_s))
         return Site(normal * self.colour(0.5), classes)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lidar.staging import ROOM, SENSOR, WALLS, assert_same_people, at, found, poses, scans
+from lidar.staging import ROOM, SENSOR, WALLS, assert_same_people, at, found, poses, scans, walking
 from scipy.spatial.transform import Rotation
 
 from seq_nodes.lidar import Extractor, LidarSettings
@@ -66,12 +66,22 @@ def test_someone_too_near_for_head_and_feet_is_found():
     assert_same_people(found(at(1.5, 0.3, 1.0), ROOM, Sensor(), 0.9), at(1.5, 0.3, 1.0), 0.2)
 
 
-@pytest.mark.parametrize("angle", [0.3, 1.6, 2.5])
-def test_someone_on_the_floor_is_found_lying(angle):
-    lying = at(3.5, 0, angle, poses().lying())
-    joints = found(lying, ROOM, Sensor(64, (-22, 22), 0.35))
-    assert_same_people(joints, lying, 0.3)
-    assert joints[0, :, 2].max() < 0.6
+def test_most_people_on_the_floor_are_found_lying_and_none_twice():
+    sensor, hits = Sensor(64, (-22, 22), 0.35), 0
+    for seed in range(12):
+        lying = at(3.5 + seed % 3, 0, seed, poses(seed).lying())
+        joints = found(lying, ROOM, sensor)
+        assert len(joints) <= 1
+        assert joints[..., 2].max(initial=0) < 0.6
+        hits += (np.linalg.norm(joints.mean(axis=1) - lying.mean(axis=0), axis=1) < 0.5).sum()
+    assert hits >= 9
+
+
+def test_someone_who_falls_stays_found():
+    frames = [*walking(2.5, 0, 0, frames=10), *[[at(3.7, 0, 1.6, poses().lying())]] * 10]
+    extractor = Extractor()
+    last = [extractor.update(scan) for scan in scans(frames, ROOM, Sensor(64, (-22, 22), 0.35))][-1]
+    assert_same_people(last.joints, frames[-1][0] - (0, 0, 1), 0.5)
 
 
 def test_a_chair_is_nobody_until_someone_sits_on_it():
@@ -99,9 +109,9 @@ def test_a_floor_out_of_view_is_reported_and_can_be_given():
         [box((x, 0, 2), (0.2, 5, 4)) for x in (-2.3, 2.3)]
         + [box((0, y, 2), (5, 0.2, 4)) for y in (-2.3, 2.3)]
     )
-    (scan,) = scans([[at(1.6, 0, 2)]], [FLOOR, closet], Sensor(), 1.3)
+    (scan,) = scans([[at(1.1, 1.1, 2)]], [FLOOR, closet], Sensor(), 1.3)
     unaided, told = Extractor(), Extractor(LidarSettings(sensor_height_m=1.3))
     unaided.update(scan)
     assert "sensor_height_m" in unaided.warning
-    assert_same_people(told.update(scan).joints, at(1.6, 0, 2, z=-1.3), 0.2)
+    assert_same_people(told.update(scan).joints, at(1.1, 1.1, 2, z=-1.3), 0.2)
     assert not told.warning

@@ -53,4 +53,5 @@ def _session(path: Path) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # it saves no time, and keeps its largest size for good
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])

@@ -10,6 +10,8 @@ LAG_SCANS = 8
 """A rejection takes effect this many scans later, so that as many can be examined at once."""
 _LIFE_SCANS = 20, 60
 """Each lasts for a time of its own, so that they do not all run out in one scan."""
+_MAX_ROWS = 400
+"""A moving sensor rejects new places in every scan, and never sees them again."""
 _SAME_PLACE_M, _SAME_ODDS = 0.12, 1.5
 
 
@@ -31,7 +33,7 @@ class Rejections:
             last_scans = number + self._rng.integers(*_LIFE_SCANS, len(rows))
             self._rows = np.vstack([self._rows, rows])
             self._last_scans = np.append(self._last_scans, last_scans)
-        alive = self._last_scans >= scan_number
+        alive = np.flatnonzero(self._last_scans >= scan_number)[-_MAX_ROWS:]
         self._rows, self._last_scans = self._rows[alive], self._last_scans[alive]
         return self._rows
 

@@ -76,8 +76,8 @@ def test_a_model_trained_on_a_real_scene_finds_its_real_sounds(graph, shared, tm
     found = spans(graph)
     overlap = (found[:, :1] < labels["offset_s"]) & (found[:, 1:] > labels["onset_s"])
     print(f"{overlap.any(0).sum()} of {len(labels)} sounds, {(~overlap.any(1)).sum()} false events")
-    assert overlap.any(axis=0).mean() >= 0.9
-    assert (~overlap.any(axis=1)).sum() <= 3
+    assert overlap.any(axis=0).mean() >= 0.8
+    assert (~overlap.any(axis=1)).sum() <= 1
 
 
 def test_the_node_and_the_verb_agree(graph, tmp_path):

@@ -21,7 +21,7 @@ test: $(READY)-for-tests $(if $(CAN_GENERATE),.venv/types/ready)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 4 --dist worksteal $(ARGS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest -p xdist.plugin -n 2 --dist worksteal $(ARGS)
 
 # Installs the peers. Norfair's own pins would downgrade NumPy.
 benchmarks: $(READY)

@@ -202,4 +202,5 @@ def test_two_clocks_on_one_topic_are_an_error(graph):
     for pair in zip(early, late, strict=True):
         for message in pair:
             publisher.publish(message)
+        graph.spin(0.06)  # a burst might be one sensor catching up
     assert "two clocks" in graph.health(TRACKER, lambda h: h["level"] == 2)["message"]

@@ -54,7 +54,7 @@ def write_crowd(name, minutes):
 
 
 def write_scans(name, minutes):
-    """A 16-line Lidar at 10 Hz among five people, who walk 10 s forwards and 10 s backwards."""
+    """A 32-line Lidar at 10 Hz among five people, who walk 10 s forwards and 10 s backwards."""
     store = get_typestore(Stores.ROS2_HUMBLE)
     types = store.types
     fields = [types["sensor_msgs/msg/PointField"](n, 4 * i, 7, 1) for i, n in enumerate("xyz")]

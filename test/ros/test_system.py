@@ -84,8 +84,8 @@ def test_the_demo_scores_what_the_nodes_published(graph, tmp_path):
     sections = json.loads((tmp_path / "report.json").read_text())["sections"]
     people, sounds = (section["methods"] for section in sections)
     assert sections[0]["about"]["frames"] == 400
-    assert people["seq_nodes"]["idf1"] > 90
-    assert people["seq_nodes"]["rmse_cm"] < 6
+    assert people["seq_nodes"]["idf1"] > 98
+    assert people["seq_nodes"]["rmse_cm"] < people["Kalman filter"]["rmse_cm"]
     assert (sounds["seq_nodes"]["event_recall"], sounds["seq_nodes"]["false_events"]) == (100, 0)
 
 
@@ -232,7 +232,7 @@ def test_an_argument_overrides_the_parameter_file(graph, tmp_path):
 def test_the_doctor_reads_the_live_graph(graph):
     bodies = graph.node.create_publisher(PointCloud2, "bodies", 10)
     sound = graph.node.create_publisher(PointCloud2, "sound", 10)
-    doctor = graph.run("-m", "seq_nodes", "doctor", "--seconds", 8)
+    doctor = graph.run("-m", "seq_nodes", "doctor", "--seconds", 4)
     graph.until(lambda: bodies.get_subscription_count() and sound.get_subscription_count())
     optical_mm = 1000 * (JOINTS + np.float32([6, 0, -1]))[..., [1, 2, 0]] * np.float32([-1, -1, 1])
     for body, chunk in zip(

@@ -6,6 +6,7 @@ import pytest
 from tracker.scenes import places, stream
 
 from seq_nodes.errors import InputError
+from seq_nodes.streams import NS, Positions
 from seq_nodes.tracker import Tracker, TrackerModel
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 
@@ -33,3 +34,16 @@ def test_a_model_with_other_layers_or_no_scale_is_refused(tmp_path):
         TrackerModel(broken).save(tmp_path / "broken.npz")
         with pytest.raises(InputError, match="damaged"):
             TrackerModel.load(tmp_path / "broken.npz")
+
+
+def test_a_version_2_model_opens_with_its_habits():
+    """They say that whoever passes the origin along x ends up half a metre to the left."""
+    model = TrackerModel.load(FIXTURES / "tracker_v2.npz")
+    sideways = []
+    for tracker in Tracker(model), Tracker(replace(model, habits=None)):
+        for frame in range(21):
+            point = np.float32([[frame / 10 - 2, 0, 0.9]])
+            tracker.update(Positions(point, frame * NS // 10, frame_id="map"))
+        sideways.append(tracker.paths()["y"][-1])
+    assert model.habits.widening == 1.25
+    assert sideways[0] - sideways[1] == pytest.approx(0.45, abs=0.03)

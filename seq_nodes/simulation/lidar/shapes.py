@@ -93,7 +93,8 @@ class Thing:
 
 def _entry(starts: Array, steps: Array, round_axes: int) -> Array:
     """Where rays [part, 3, ray] first enter a unit shape whose first `round_axes` are round."""
-    enter, leave = np.float32(0), np.float32(np.inf)
+    enter: Array = np.zeros(1, np.float32)
+    leave: Array = np.full(1, np.inf, np.float32)
     with np.errstate(all="ignore"):
         if round_axes:
             start, step = starts[:, :round_axes], steps[:, :round_axes]

@@ -1,6 +1,9 @@
 """Publish one person who walks along x, in the tracker's native form."""
 
+from contextlib import suppress
+
 import rclpy
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
@@ -17,7 +20,7 @@ FIELDS = [
     for index, name in enumerate("xyz")
 ]
 
-rclpy.init()
+rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # rclpy's own can hang at exit
 node = rclpy.create_node("walker")
 publisher = node.create_publisher(PointCloud2, "skeletons", 10)
 start = node.get_clock().now()
@@ -32,4 +35,6 @@ def publish() -> None:
 
 
 node.create_timer(1 / 15, publish)
-rclpy.spin(node)
+with suppress(KeyboardInterrupt):
+    while True:
+        rclpy.spin_once(node, timeout_sec=0.1)

@@ -1,7 +1,10 @@
 """Print each novel sound as it begins and as it ends."""
 
+from contextlib import suppress
+
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.signals import SignalHandlerOptions
 
 
 def show(message: DiagnosticArray) -> None:
@@ -13,7 +16,9 @@ def show(message: DiagnosticArray) -> None:
         print(f"sound {event['event_id']} lasted {seconds:.1f} s", flush=True)
 
 
-rclpy.init()
+rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # rclpy's own can hang at exit
 node = rclpy.create_node("event_reader")
 node.create_subscription(DiagnosticArray, "acoustic_novelty_node/events", show, 100)
-rclpy.spin(node)
+with suppress(KeyboardInterrupt):
+    while True:
+        rclpy.spin_once(node, timeout_sec=0.1)

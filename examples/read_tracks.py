@@ -1,6 +1,9 @@
 """Print each person's place and velocity."""
 
+from contextlib import suppress
+
 import rclpy
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import PointCloud2
 
 try:
@@ -15,7 +18,9 @@ def show(cloud: PointCloud2) -> None:
         print(f"{person['id']}: at {x:.2f} {y:.2f} m, moving {vx:.2f} {vy:.2f} m/s", flush=True)
 
 
-rclpy.init()
+rclpy.init(signal_handler_options=SignalHandlerOptions.NO)  # rclpy's own can hang at exit
 node = rclpy.create_node("track_reader")
 node.create_subscription(PointCloud2, "skeleton_tracker_node/tracks", show, 10)
-rclpy.spin(node)
+with suppress(KeyboardInterrupt):
+    while True:
+        rclpy.spin_once(node, timeout_sec=0.1)

@@ -31,7 +31,7 @@ setup(
         "jinja2",
         "lap",
         "matplotlib",
-        "mcap>=1.3",
+        "mcap>=1.6",  # the recorder needs Writer.flush
         "motmetrics",
         "numpy>=1.21",
         "onnxruntime",

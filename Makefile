@@ -46,7 +46,7 @@ endif
 	@touch $@
 
 $(READY)-for-tests: $(READY) test/requirements.txt
-	$(PIP) -e ".[test]" -r test/requirements.txt
+	$(PIP) -e ".[remake,test]" -r test/requirements.txt
 	@touch $@
 
 .venv/types/ready: $(READY) test/generated_types.py test/requirements-types.txt

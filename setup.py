@@ -56,7 +56,7 @@ setup(
             "pointcloud2",
         ],
         "remake": ["onnx", "pytorch-optimizer"],  # to train the shipped networks again
-        "test": ["hypothesis", "onnx", "psutil", "pytest", "pytorch-optimizer"],
+        "test": ["hypothesis", "psutil", "pytest"],
     },
     entry_points={
         "console_scripts": [

@@ -19,6 +19,9 @@ JOINT_NAMES = (
     ),
 )
 
+UPRIGHT = "_upright"
+"""Ends the name of a sensor's frame that has been turned so that z is up."""
+
 MAX_PEOPLE = 500
 MAX_SCAN_POINTS = 2_500_000
 MAX_CHANNELS = 64

@@ -34,11 +34,8 @@ MAY_IMPORT = {
 ROS = re.compile(r"rclpy|rosidl_\w+|\w+_(msgs|msgs_py|srvs|interfaces)")
 
 
-def imports_of(path, annotations=True):
-    text = path.read_text()
-    if not annotations:
-        text = re.sub(r"^if TYPE_CHECKING:.*\n(    .*\n|\n)+", "", text, flags=re.M)
-    for node in ast.walk(ast.parse(text)):
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -79,10 +76,7 @@ def test_offline_verbs_need_neither_ros_nor_torch(verb, tmp_path):
 def test_no_modules_import_each_other_in_a_circle():
     paths = {path.relative_to(ROOT).with_suffix("").parts: path for path in SOURCE.rglob("*.py")}
     graph = {
-        module: {
-            tuple(name[:end]) for name in imports_of(path, annotations=False) for end in (-1, None)
-        }
-        & set(paths)
+        module: {tuple(name[:end]) for name in imports_of(path) for end in (-1, None)} & set(paths)
         for module, path in paths.items()
     }
     assert len(list(TopologicalSorter(graph).static_order())) == len(paths)

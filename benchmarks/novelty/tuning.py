@@ -12,8 +12,8 @@ from seq_nodes.novelty.general.signature_training import Pairs
 from seq_nodes.novelty.general.sites import SiteMaker
 from seq_nodes.novelty.learning.train import cross_calibrated
 from seq_nodes.novelty.listening.default import DefaultNormal
-from seq_nodes.novelty.scoring.networks import signature
 from seq_nodes.novelty.scoring.rules import peaks_in
+from seq_nodes.novelty.scoring.signatures import signature
 
 SITES, HEARD, TESTED = 60, 6000, 6000
 LEVELS = (2, 3, 3.5, 4, 4.5, 5, 6, 7, 8)

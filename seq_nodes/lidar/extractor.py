@@ -15,7 +15,7 @@ from seq_nodes.lidar.networks import Networks
 from seq_nodes.lidar.points import FURTHEST_M, returns
 from seq_nodes.lidar.rejections import Rejections
 from seq_nodes.lidar.settings import LidarSettings
-from seq_nodes.streams import MAX_SCAN_POINTS, NS, Array, Scan, Skeletons
+from seq_nodes.streams import MAX_SCAN_POINTS, NS, UPRIGHT, Array, Scan, Skeletons
 
 MAX_LEVEL_DEG = 15.0
 """In a frame that is tilted more, results are given in an upright frame beside it."""
@@ -103,7 +103,7 @@ class Extractor:
         return Skeletons(
             joints=(joints @ pose[:, :3].T + pose[:, 3]).astype(np.float32),
             stamp_ns=scan.stamp_ns,
-            frame_id=scan.frame_id + ("" if self.levelling is None else "_upright"),
+            frame_id=scan.frame_id + ("" if self.levelling is None else UPRIGHT),
             confidence=_confidence(errors_m),
             sensor=scan.sensor,
         )

@@ -1,16 +1,15 @@
 """The shipped networks, run by ONNX Runtime. `learning/networks.py` defines them."""
 
-from functools import cache
 from pathlib import Path
-from typing import Any
 
+from seq_nodes.inference import run_graph
 from seq_nodes.streams import Array
 
 SHIPPED = Path(__file__).with_name("weights")
 
 
 class Networks:
-    """The graphs in `folder`, each loaded once a process, when it is first run."""
+    """The graphs in `folder`."""
 
     def __init__(self, folder: Path = SHIPPED) -> None:
         self._folder = folder
@@ -44,14 +43,4 @@ class Networks:
         return self._run("refiner", **inputs)
 
     def _run(self, name: str, **inputs: Array) -> list[Array]:
-        return _session(self._folder / f"{name}.onnx").run(None, inputs)
-
-
-@cache
-def _session(path: Path) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # it saves no time, and keeps its largest size for good
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        return run_graph(self._folder / f"{name}.onnx", **inputs)

@@ -14,7 +14,7 @@ from seq_nodes.novelty.frontend.features import SPECTRUM
 from seq_nodes.novelty.listening.protocols import Normal
 from seq_nodes.novelty.migration import MIGRATIONS
 from seq_nodes.novelty.presets import DEFAULT, PRESETS, Preset
-from seq_nodes.novelty.scoring.networks import SIGNATURE_SIZE
+from seq_nodes.novelty.scoring.signatures import SIGNATURE_SIZE
 from seq_nodes.streams import Array
 
 _ACCEPTED_VALUES = {

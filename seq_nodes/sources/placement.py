@@ -8,10 +8,8 @@ from seq_nodes.errors import InputError
 from seq_nodes.sources.errors import SetupError
 from seq_nodes.sources.settings import AXES_RPY_DEG, SkeletonInput
 from seq_nodes.sources.transforms import TransformTree, mounting_matrix, rotation_class
-from seq_nodes.streams import NS, Array
+from seq_nodes.streams import NS, UPRIGHT, Array
 
-UPRIGHT = "_upright"
-"""The ending of a frame that is a sensor's own, turned so that z is up."""
 _REPLACED_NS = 2 * NS  # a sensor that is silent for this long has made way for another
 _CLASHES = 5
 

@@ -43,6 +43,14 @@ def test_training_gives_each_context_its_own_normal_and_no_name_is_a_path(tmp_pa
     assert events[1].end_reason == "context"
 
 
+def test_a_sound_that_outlasts_the_warm_up_is_dated_from_the_switch():
+    model = MODEL.with_context("hall", MODEL.contexts[""])
+    audio = with_tone(with_tone(room(15), 5, 7), 10, 10.3)
+    switches = [Context("hall", 5 * NS), Context("", 10 * NS)]
+    _, events = hear(Detector(model), switches + messages(audio, RATE))
+    assert spans(events) == near((5, 7), within=0.1)
+
+
 def test_names_and_their_number_are_limited():
     detector = Detector(MODEL)
     for name in "x" * 101, "two\nlines":

@@ -9,7 +9,7 @@ from scipy.ndimage import binary_erosion, find_objects, label, minimum_filter1d
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import DetectorSettings
 from seq_nodes.novelty.listening.paper import PaperNormal
-from seq_nodes.novelty.scoring.networks import LAGS
+from seq_nodes.novelty.scoring.beliefs import LAGS
 from seq_nodes.novelty.scoring.rules import BeliefRule, PaperRule, Peaks, peaks_in
 
 

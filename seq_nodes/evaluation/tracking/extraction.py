@@ -11,9 +11,8 @@ from seq_nodes.parallel import parallel_map
 from seq_nodes.recordings.bags.reader import Topics
 from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import read_scans
-from seq_nodes.sources.placement import UPRIGHT
 from seq_nodes.sources.settings import SkeletonInput
-from seq_nodes.streams import Array, Scan, Skeletons
+from seq_nodes.streams import UPRIGHT, Array, Scan, Skeletons
 
 
 def extract(

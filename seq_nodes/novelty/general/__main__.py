@@ -1,7 +1,7 @@
 """Make the shipped networks again: python -m seq_nodes.novelty.general SOUNDS
 
 SOUNDS is a folder of clips, one subfolder a class, with a `sources.tsv` that gives each one's
-`file`, `recording`, `licence`, `credit` and `origin`. It takes about 30 minutes of one core.
+`file`, `recording`, `licence`, `credit` and `origin`. It takes about 75 minutes of one core.
 """
 
 import argparse
@@ -17,11 +17,12 @@ from seq_nodes.novelty.general.evidence_training import fit_evidence, pieces_of,
 from seq_nodes.novelty.general.export import export_general, export_signature
 from seq_nodes.novelty.general.library import Library, read_library, write_credits
 from seq_nodes.novelty.general.network import GeneralNetwork
-from seq_nodes.novelty.general.signature_training import Pairs, SignatureNetwork, fit_signatures
+from seq_nodes.novelty.general.signature_network import SignatureNetwork
+from seq_nodes.novelty.general.signature_training import Pairs, fit_signatures
 from seq_nodes.novelty.general.sites import SiteMaker
-from seq_nodes.novelty.scoring.networks import FOLDER
+from seq_nodes.novelty.scoring.beliefs import FOLDER
 
-ROUNDS, TRAINED_SITES, EVIDENCE_STEPS, SIGNATURE_STEPS = 1500, 32, 400, 1500
+ROUNDS, TRAINED_SITES, EVIDENCE_STEPS, SIGNATURE_STEPS = 3500, 32, 400, 5000
 
 
 def make_general(library: Library, share: float) -> GeneralNetwork:

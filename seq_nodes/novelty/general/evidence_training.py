@@ -16,8 +16,8 @@ from seq_nodes.novelty.general.detection_training import targets_of
 from seq_nodes.novelty.general.network import GeneralNetwork
 from seq_nodes.novelty.general.sites import Site, SiteMaker
 from seq_nodes.novelty.learning.fitting import ContrastedFit
+from seq_nodes.novelty.scoring.beliefs import STATE
 from seq_nodes.novelty.scoring.evidence import SITE_VRNN, ScoreScale
-from seq_nodes.novelty.scoring.networks import STATE
 from seq_nodes.novelty.scoring.profile import Comparison, Profile
 from seq_nodes.novelty.scoring.scorer import Scorer
 from seq_nodes.simulation.sound_effects import log_uniform
@@ -59,7 +59,8 @@ def pieces_of(
             inputs = torch.from_numpy(Comparison(profile).inputs(frames))[None]
             evidence = torch.from_numpy(scale.inputs(scorer.log_probs(frames)))
             targets = torch.from_numpy(targets_of(novel)).float()
-            mixes.append((network.summarise(inputs, description)[0], evidence, targets))
+            summaries = network.summarise(network.describe(inputs, description))[0]
+            mixes.append((summaries, evidence, targets))
     return [torch.cat(each).unflatten(0, (-1, PIECE)) for each in zip(*mixes, strict=True)]
 
 

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from seq_nodes.novelty.general.network import GeneralNetwork
-from seq_nodes.novelty.general.signature_training import SignatureNetwork
+from seq_nodes.novelty.general.signature_network import SignatureNetwork
 from seq_nodes.novelty.general.sites import BANDS
+from seq_nodes.novelty.scoring.beliefs import STATE
 from seq_nodes.novelty.scoring.evidence import EVIDENCE_CHANNELS
-from seq_nodes.novelty.scoring.networks import STATE
-from seq_nodes.novelty.scoring.profile import CHANNELS, SITE_CHANNELS
+from seq_nodes.novelty.scoring.profile import CHANNELS, SITE_CHANNELS, STEP
+from seq_nodes.novelty.scoring.signatures import SIGNATURE_CHANNELS, SIGNATURE_FRAMES
 
 
 def export_general(network: GeneralNetwork, folder: Path) -> None:
@@ -25,8 +26,12 @@ def export_general(network: GeneralNetwork, folder: Path) -> None:
 
 
 def export_signature(network: SignatureNetwork, folder: Path) -> None:
-    example = {"inputs": torch.zeros(1, 2, 3 * BANDS), "weights": torch.zeros(1, 2)}
-    _export(network, example, tuple(example), folder / "signature.onnx")
+    steps = SIGNATURE_FRAMES // STEP
+    example = {
+        "inputs": torch.zeros(1, steps, BANDS, SIGNATURE_CHANNELS),
+        "weights": torch.zeros(1, steps),
+    }
+    _export(network, example, (), folder / "signature.onnx")
 
 
 def _export(

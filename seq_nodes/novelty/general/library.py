@@ -56,11 +56,11 @@ def band_powers(samples: Array) -> Array:
     return SPECTRUM.frames(windows[:-1])
 
 
-def bursts_in(frames: Array) -> list[slice]:
+def bursts_in(frames: Array, shortest: int = MIN_FRAMES) -> list[slice]:
     power = frames.sum(axis=1)
     audible = np.flatnonzero(power > AUDIBLE * power.max())
     runs = np.split(audible, np.flatnonzero(np.diff(audible) > PAUSE_FRAMES) + 1)
-    runs = [run for run in runs if len(run) >= MIN_FRAMES and power[run].max() > power.max() / 5]
+    runs = [run for run in runs if len(run) >= shortest and power[run].max() > power.max() / 5]
     return [slice(run[0], run[-1] + 1) for run in runs]
 
 

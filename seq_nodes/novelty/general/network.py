@@ -3,9 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from seq_nodes.novelty.scoring.beliefs import LAGS, STATE
 from seq_nodes.novelty.scoring.evidence import EVIDENCE_CHANNELS
-from seq_nodes.novelty.scoring.networks import LAGS, STATE
 from seq_nodes.novelty.scoring.profile import CHANNELS, SITE_CHANNELS
+
+WIDTH, POOLED = 48, 64
+GROUP = 4
+"""Neighbouring bands that `describe` gives one description."""
 
 
 class GeneralNetwork(nn.Module):
@@ -16,11 +20,11 @@ class GeneralNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.bands = nn.Conv2d(CHANNELS, 32, (1, 4), stride=(1, 2), padding=(0, 1))
-        self.site = nn.Conv2d(SITE_CHANNELS, 32, (1, 4), stride=(1, 2), padding=(0, 1))
-        self.neighbours = nn.Conv2d(32, 40, (1, 4), stride=(1, 2), padding=(0, 1))
-        self.regions = nn.Conv2d(40, 56, (1, 2), stride=(1, 2))
-        self.summary = nn.Linear(2 * 56, STATE)
+        self.bands = nn.Conv2d(CHANNELS, WIDTH, (1, 4), stride=(1, 2), padding=(0, 1))
+        self.site = nn.Conv2d(SITE_CHANNELS, WIDTH, (1, 4), stride=(1, 2), padding=(0, 1))
+        self.neighbours = nn.Conv2d(WIDTH, WIDTH, (1, 4), stride=(1, 2), padding=(0, 1))
+        self.regions = nn.Conv2d(WIDTH, POOLED, (1, 2), stride=(1, 2))
+        self.summary = nn.Linear(2 * POOLED, STATE)
         self.normalise = nn.LayerNorm(STATE)
         self.evidence = nn.Sequential(
             nn.Linear(EVIDENCE_CHANNELS, 16, bias=False),
@@ -39,12 +43,15 @@ class GeneralNetwork(nn.Module):
         `inputs` is [stream, step, band, channel], `site` [stream, band, channel], `evidence`
         [stream, step, channel] and `state` [2, stream, STATE].
         """
-        return self.decide(self.summarise(inputs, site), evidence, state)
+        return self.decide(self.summarise(self.describe(inputs, site)), evidence, state)
 
-    def summarise(self, inputs: Tensor, site: Tensor) -> Tensor:
+    def describe(self, inputs: Tensor, site: Tensor) -> Tensor:
+        """[stream, WIDTH, step, group]"""
         x = self.bands(inputs.permute(0, 3, 1, 2)) + self.site(site[:, None].permute(0, 3, 1, 2))
-        x = self.neighbours(x.relu_())
-        x = self.regions(x.relu_()).relu_().permute(0, 2, 3, 1)
+        return self.neighbours(x.relu_()).relu_()
+
+    def summarise(self, groups: Tensor) -> Tensor:
+        x = self.regions(groups).relu_().permute(0, 2, 3, 1)
         pooled = torch.cat((x.amax(dim=2), x.mean(dim=2)), dim=2)
         return self.normalise(self.summary(pooled))
 

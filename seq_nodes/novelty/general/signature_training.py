@@ -1,4 +1,4 @@
-"""The signature network, and teaching it that two moments of one recording are alike."""
+"""Teaching the signature network that two moments of one source are alike."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,42 +6,37 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from pytorch_optimizer import SOAP
-from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, normalize
+from torch import Tensor
+from torch.nn.functional import cross_entropy
 
-from seq_nodes.novelty.general.library import Clip, Library
+from seq_nodes.novelty.general.library import Clip, Library, band_powers, bursts_in
+from seq_nodes.novelty.general.signature_network import SignatureNetwork
 from seq_nodes.novelty.general.sites import BANDS, SiteMaker
-from seq_nodes.novelty.scoring.networks import SIGNATURE_FRAMES, SIGNATURE_SIZE, signature_inputs
-from seq_nodes.novelty.scoring.profile import STEP
+from seq_nodes.novelty.scoring.signatures import SIGNATURE_FRAMES, signature_inputs
+from seq_nodes.simulation.sound_effects import log_uniform, sound_effect
 from seq_nodes.streams import Array
 
 SOURCES, BACKGROUNDS, BACKGROUND_FRAMES = 192, 300, 1500
 POOL, USES = 100, 3
 """Batches wait in a pool, and are drawn this often on average."""
-LEARNING_RATE, TEMPERATURE, WIDTH = 3e-3, 0.1, 128
+LEARNING_RATE, TEMPERATURE = 3e-3, 0.08
 LEVELS_DB = (2, 24)
 COLOUR = 0.25
 """How much the two moments may differ in colour, as from another spot in the room."""
+TONAL_SOURCES = (("glide", 6, 2000), ("beeps", 4, 800), ("voice", 2, 1200))
+"""Effect, seconds and number. The library has few sounds whose pitch moves, so these join it."""
 
 
-class SignatureNetwork(nn.Module):
-    """Describes each step, takes the weighted mean and deviation, and gives a unit vector."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.steps = nn.Sequential(
-            nn.Linear(3 * BANDS, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
-        )
-        self.sound = nn.Sequential(
-            nn.Linear(2 * WIDTH, 2 * WIDTH), nn.ReLU(), nn.Linear(2 * WIDTH, SIGNATURE_SIZE)
-        )
-
-    def forward(self, inputs: Tensor, weights: Tensor) -> Tensor:
-        """[sound, step, 3 * band] and [sound, step] to [sound, SIGNATURE_SIZE]."""
-        steps = self.steps(inputs)
-        mean = weights[:, None] @ steps
-        deviation = weights[:, None] @ (steps - mean).abs()
-        return normalize(self.sound(torch.cat((mean, deviation), dim=2)[:, 0]))
+def tonal_sources(maker: SiteMaker, rng: np.random.Generator) -> Iterator[Clip]:
+    """Each has its own pace, resonances and room."""
+    for name, seconds, count in TONAL_SOURCES:
+        for number in range(count):
+            frames = band_powers(sound_effect(name, seconds, rng))
+            frames = frames[np.arange(0, len(frames) - 1, rng.choice([0.6, 1, 1])).astype(int)]
+            frames *= np.exp(rng.normal(0, rng.uniform(0, 0.6), BANDS), dtype=np.float32)
+            if rng.random() < 0.6:
+                frames = maker.echo(frames, log_uniform(rng, 0.2, 2))
+            yield Clip(frames, bursts_in(frames, shortest=2), f"tonal {name} {number}")
 
 
 class Pairs:
@@ -52,7 +47,7 @@ class Pairs:
         for clips in library.values():
             for clip in clips:
                 sources[clip.source].append(clip)
-        self._sources = list(sources.values())
+        self._sources = [*sources.values(), *([clip] for clip in tonal_sources(maker, rng))]
         self._maker = maker
         self._rng = rng
         sites = [maker.site(BACKGROUND_FRAMES).normal for _ in range(BACKGROUNDS)]
@@ -75,13 +70,8 @@ class Pairs:
 
     def batch(self) -> tuple[Tensor, Tensor]:
         """The inputs and weights of `moments`."""
-        inputs = np.zeros((2 * SOURCES, SIGNATURE_FRAMES // STEP, 3 * BANDS), np.float32)
-        weights = np.zeros(inputs.shape[:2], np.float32)
-        for row, moment in enumerate(self.moments()):
-            values, shares = signature_inputs(*moment)
-            inputs[row, : len(shares)] = values
-            weights[row, : len(shares)] = shares
-        return torch.from_numpy(inputs), torch.from_numpy(weights)
+        inputs, weights = zip(*(signature_inputs(*each) for each in self.moments()), strict=True)
+        return torch.from_numpy(np.stack(inputs)), torch.from_numpy(np.stack(weights))
 
     def _moment(self, clip: Clip) -> Array:
         """A burst's beginning, as heard when its event opens, or any second of it."""

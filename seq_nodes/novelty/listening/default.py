@@ -15,9 +15,9 @@ from seq_nodes.novelty.listening.event_log import EventLog
 from seq_nodes.novelty.listening.history import History
 from seq_nodes.novelty.listening.judge import STRETCH, Judge
 from seq_nodes.novelty.listening.protocols import QUIET, Health
+from seq_nodes.novelty.scoring.beliefs import Beliefs
 from seq_nodes.novelty.scoring.drift import Drift, Floors, Reading
 from seq_nodes.novelty.scoring.evidence import SITE_VRNN, ScoreScale
-from seq_nodes.novelty.scoring.networks import Beliefs
 from seq_nodes.novelty.scoring.profile import STEP, Profile
 from seq_nodes.novelty.scoring.rules import MAX_PEAKS, Peaks, peaks_in
 from seq_nodes.novelty.scoring.scorer import Scorer, checked_vrnn

@@ -10,7 +10,7 @@ from seq_nodes.novelty.events import AcceptedSound, Event
 from seq_nodes.novelty.frontend.features import SILENCE
 from seq_nodes.novelty.listening.history import History
 from seq_nodes.novelty.scoring.drift import WINDOW, floor_of
-from seq_nodes.novelty.scoring.networks import SIGNATURE_FRAMES, signature
+from seq_nodes.novelty.scoring.signatures import SIGNATURE_FRAMES, signature
 from seq_nodes.streams import NS, Array
 
 LASTING_S = 8.0

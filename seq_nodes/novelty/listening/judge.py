@@ -14,8 +14,8 @@ from seq_nodes.novelty.frontend.stream import Block
 from seq_nodes.novelty.listening.episode import LASTING_S, Episode
 from seq_nodes.novelty.listening.event_log import EventLog
 from seq_nodes.novelty.listening.history import KEPT_STRETCHES, History
+from seq_nodes.novelty.scoring.beliefs import Beliefs
 from seq_nodes.novelty.scoring.drift import Reading
-from seq_nodes.novelty.scoring.networks import Beliefs
 from seq_nodes.novelty.scoring.profile import STEP, Profile
 from seq_nodes.novelty.scoring.rules import BeliefRule, Peaks
 from seq_nodes.streams import Array
@@ -54,7 +54,7 @@ class Judge:
         self._peaks = peaks
         self._threshold = threshold
         self._context = context
-        self._layers = [Layer(BeliefRule(earliest=STRETCH), np.zeros(0))]
+        self._layers = [Layer(BeliefRule(earliest=0, warm_up=STRETCH), np.zeros(0))]
         self._reading = Reading()
 
     @property
@@ -83,7 +83,7 @@ class Judge:
             if muted:
                 self.close("muted")
                 self._layers[0].rule.earliest = stop
-            elif stop > STRETCH:
+            else:
                 reason = "silence" if dead[STEP * step] else "quiet"
                 for layer, rows in zip(self._layers, beliefs, strict=False):
                     self._step(layer, stop, rows[step], opening, reason)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from seq_nodes.novelty.frontend.features import SPECTRUM
-from seq_nodes.novelty.scoring.networks import LAGS
+from seq_nodes.novelty.scoring.beliefs import LAGS
 from seq_nodes.novelty.scoring.profile import STEP
 from seq_nodes.streams import Array
 
@@ -69,12 +69,14 @@ class BeliefRule:
     It then takes in the frames around that are more likely novel than not.
     """
 
-    def __init__(self, earliest: int) -> None:
+    def __init__(self, earliest: int, warm_up: int = 0) -> None:
+        """The frames before `warm_up` open no sound, but one may be dated back into them."""
         self.span: Span | None = None
         self.earliest = earliest
         """No sound begins before this frame."""
         self.held = False
         """While set, the sound stays open whatever the network believes."""
+        self._warm_up = warm_up
         self._novel_since = earliest
         self._sustained = 0.0
         self._latest: tuple[int, list[float]] = earliest, []
@@ -86,11 +88,12 @@ class BeliefRule:
         if log_odds[0] <= 0:
             self._novel_since = first + STEP
         if not self.span:
-            surest = max(log_odds[max(self.earliest - first, 0) :], default=0)
+            counted = max(self.earliest, self._warm_up, first) - first
+            surest = max(log_odds[counted:], default=0)
             self._sustained += max(log_odds[SETTLED] - LIKELY, 0) * STEP_S
             self._sustained = min(self._sustained, MOST_SUSTAINED) if surest > 0 else 0.0
             if surest > 0 and surest + math.log1p(self._sustained) > opening:
-                self._open(first, log_odds)
+                self._open(first, log_odds, log_odds.index(surest, counted))
             return False
         _extend(self.span, first, log_odds[:SETTLED])
         quiet = max(log_odds) <= 0 or stop - self.span.offset > MAX_PAUSE
@@ -114,9 +117,9 @@ class BeliefRule:
             self.earliest = max(self.earliest, span.offset)
         return span
 
-    def _open(self, first: int, log_odds: list[float]) -> None:
+    def _open(self, first: int, log_odds: list[float], surest: int) -> None:
         usable = max(self.earliest - first, 0)
-        surest = lag = log_odds.index(max(log_odds[usable:]), usable)
+        lag = surest
         while lag > usable and log_odds[lag - 1] > 0:
             lag -= 1
         onset = first + lag if lag else min(first, max(self._novel_since, self.earliest))

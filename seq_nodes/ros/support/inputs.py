@@ -3,19 +3,19 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
 from seq_nodes.errors import InputError
 from seq_nodes.ros.messages.definitions import message_class
-from seq_nodes.ros.support.health import Report
+from seq_nodes.ros.support.health import Health, Report
+from seq_nodes.ros.support.inbox import Inbox
 from seq_nodes.ros.support.subscriber import MessageInfo, Subscriber
+from seq_nodes.ros.support.timeline import Timeline
 from seq_nodes.ros.support.traffic import Traffic
 from seq_nodes.streams import NS
-
-if TYPE_CHECKING:
-    from seq_nodes.ros.support.node import BaseNode
 
 DEPTH = 500
 """A stall of 15 seconds at usual rates loses nothing."""
@@ -35,7 +35,10 @@ class Input:
 
     def __init__(
         self,
-        node: "BaseNode",
+        node: Node,
+        inbox: Inbox,
+        health: Health,
+        timeline: Timeline,
         name: str,
         types: Sequence[str],
         handle: Callable[[Any, int], None],
@@ -53,7 +56,9 @@ class Input:
         """The type of the message being handled."""
         self.sender = b""
         """The id of that message's publisher, where rclpy tells it."""
-        self._node = node
+        self._inbox = inbox
+        self._health = health
+        self._timeline = timeline
         self._handle = handle
         self._raw = raw
         self._newest_only = newest_only
@@ -102,7 +107,7 @@ class Input:
         sent_ns = _sending_time(info)
         self._waiting += 1
         deliver = partial(self._deliver, data, self.subscriber.type_name, info, sent_ns)
-        self._node.inbox.put(self, sent_ns, deliver)
+        self._inbox.put(self, sent_ns, deliver)
 
     def _deliver(self, data: bytes, type_name: str, info: MessageInfo, sent_ns: int) -> None:
         self._waiting -= 1
@@ -114,9 +119,9 @@ class Input:
             return
         self.type_name = type_name
         self.sender = bytes((info.get("publisher_gid") or {}).get("data", b""))
-        with self._node.health.dropping():
+        with self._health.dropping():
             message = data if self._raw else self.deserialize(data)
-            arrival_ns = sent_ns if self._is_clock else self._node.timeline.at(sent_ns, self)
+            arrival_ns = sent_ns if self._is_clock else self._timeline.at(sent_ns, self)
             self._handle(message, arrival_ns)
         self.traffic.count_latency(time.time_ns() - sent_ns)
 

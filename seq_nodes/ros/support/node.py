@@ -89,7 +89,9 @@ class BaseNode(Node):
         self, topic: str, types: Sequence[str], handle: Callable[[Any, int], None], **options: Any
     ) -> Input:
         """An Input that follows its publishers, and whose faults are the node's."""
-        source = Input(self, topic, types, handle, **options)
+        source = Input(
+            self, self.inbox, self.health, self.timeline, topic, types, handle, **options
+        )
         self._inputs.append(source)
         self.scope.callback(self._inputs.remove, source)
         self.scope.callback(source.close)

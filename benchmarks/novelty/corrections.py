@@ -87,7 +87,7 @@ def accepted(scenes):
             for models in ([plain] * SOURCES, alone, [together] * SOURCES)
         )
         before, with_all, *with_one = (
-            100 * reported(model, *other_audio).mean() for model in (plain, together, *alone[:3])
+            100 * reported(model, *other_audio).mean() for model in (plain, together, *alone)
         )
         return scene, *again, before, float(np.mean(with_one)), with_all
 

@@ -52,13 +52,13 @@ def crowd(people: int) -> Iterator[bytes]:
         yield serialize_message(skeleton_cloud(frame, round(count * FRAME_S * NS), "map"))
 
 
-def room(rate_hz: int = RATE_HZ, channels: int = 1) -> Iterator[bytes]:
-    """Chunks of 32 ms without end, of a room in which nothing happens."""
+def room(rate_hz: int = RATE_HZ, channels: int = 1, chunk_s: float = CHUNK_S) -> Iterator[bytes]:
+    """Chunks without end, of a room in which nothing happens."""
     samples = soxr.resample(sound_scene(64, 0, seed=21)[0], RATE_HZ, rate_hz)
     pcm = (samples * 32767).astype(np.int16)[:, None].repeat(channels, axis=1)
-    chunks = pcm.reshape(-1, round(CHUNK_S * rate_hz), channels)
+    chunks = pcm.reshape(-1, round(chunk_s * rate_hz), channels)
     for count, chunk in enumerate(itertools.cycle([*chunks, *chunks[::-1, ::-1]]), 1):
-        yield serialize_message(audio_cloud(chunk, rate_hz, round(count * CHUNK_S * NS)))
+        yield serialize_message(audio_cloud(chunk, rate_hz, round(count * chunk_s * NS)))
 
 
 def cpu_seconds(pid: int) -> float:
@@ -114,14 +114,17 @@ class Driven:
         return self.process.memory_info().rss / 1e6
 
     def send(self, message: bytes, patience_s: float = 0.0) -> None:
-        """Publish, and time the answer. One that takes longer than the patience counts as that."""
+        """Publish, and time the answer. One that takes longer than the patience counts as that.
+
+        The detector answers only a message that completes some frames, so its others are not timed.
+        """
         self._executor.spin_once(timeout_sec=0)
         began, self.sent = time.perf_counter(), self.sent + 1
         self._publisher.publish(message)
         while self._answer_at < began and (left_s := began + patience_s - time.perf_counter()) > 0:
             self._executor.spin_once(timeout_sec=left_s)
-        if patience_s:
-            answered = self._answer_at > began
+        answered = self._answer_at > began
+        if patience_s and (answered or not self._name.endswith(NOVELTY)):
             self.latencies_ms.append(1e3 * (self._answer_at - began if answered else patience_s))
 
     def health(self) -> dict[str, str]:

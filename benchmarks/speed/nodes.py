@@ -125,7 +125,9 @@ def main() -> None:
             "Tracker, 5 people, learning", TRACKER, crowd(5), FRAME_S, online_learning=True
         )
         beside_relay("Detector, 32 ms messages", NOVELTY, room(), CHUNK_S)
+        beside_relay("The same, `gather_s` 0", NOVELTY, room(), CHUNK_S, gather_s=0.0)
         beside_relay("Detector, 48 kHz stereo", NOVELTY, room(48_000, 2), CHUNK_S)
+        beside_relay("The same, 128 ms messages", NOVELTY, room(48_000, 2, 0.128), 0.128)
         while_training()
         footprint()
         markers()

@@ -31,15 +31,21 @@ class Detector:
         settings: DetectorSettings | None = None,
         alternatives: Sequence[DetectorSettings] = (),
         site: SiteSettings | None = None,
+        gather_s: float = 0.0,
     ) -> None:
-        """`alternatives` are other sensitivities, whose events are found in the same pass."""
+        """`alternatives` are other sensitivities, whose events are found in the same pass.
+
+        Sound is scored once there is `gather_s` of it, so its array must not change meanwhile.
+        """
         settings = settings or DetectorSettings()
         self.learners: dict[str, Learner] = {}
         """By context, for those that are being learnt."""
         self._model = model or NoveltyModel()
         self._features = self._model.preset.features
         self._site = site or SiteSettings()
-        self._stream = Stream(self._features, settings.mute_holdoff_s, self._model.contexts)
+        self._stream = Stream(
+            self._features, settings.mute_holdoff_s, self._model.contexts, gather_s
+        )
         self._logs = [EventLog(each) for each in (settings, *alternatives)]
         self._listeners: dict[str, Listener] = {}
         self._listener: Listener | None = None
@@ -90,6 +96,10 @@ class Detector:
     def update(self, heard: Heard) -> Detection:
         """Raises InputError, and changes nothing, for samples or a context that are unusable."""
         return self._detection(self._hear(self._stream.push(heard)))
+
+    def poll(self) -> Detection:
+        """Score what has been gathered, for when the audio may have stopped."""
+        return self._detection(self._hear(self._stream.release()))
 
     def flush(self, reason: str = "end_of_input") -> Detection:
         """End the stream and any open event. A later sound starts with a warm-up."""

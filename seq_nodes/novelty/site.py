@@ -35,6 +35,7 @@ class SiteDetector(Detector):
         model: NoveltyModel | None = None,
         training: NoveltyTraining | None = None,
         read_only: bool = False,
+        gather_s: float = 0.0,
     ) -> None:
         """With no `model`, the one at `path` is used, or one is learnt into `path`.
 
@@ -42,7 +43,9 @@ class SiteDetector(Detector):
         """
         training = training or NoveltyTraining()
         self._store = ModelStore(Path(path), model, read_only)
-        super().__init__(self._store.load(PRESETS[training.preset]), settings, site=site)
+        super().__init__(
+            self._store.load(PRESETS[training.preset]), settings, site=site, gather_s=gather_s
+        )
         self._training = replace(training, preset=self.model.preset.name)
         self._trainer: Trainer | None = None
         self._missing = missing_requirement()
@@ -65,9 +68,9 @@ class SiteDetector(Detector):
         return super().update(heard)
 
     def poll(self) -> Detection:
-        """Take the trainer's news, as `update` does, for when the audio may have stopped."""
+        """Also takes the trainer's news, as `update` does."""
         self._attend()
-        return self._detection([])
+        return super().poll()
 
     def accept(self, event_id: int) -> AcceptedSound:
         sound = super().accept(event_id)

@@ -73,6 +73,22 @@ def test_any_chunking_gives_the_same_scores_and_events(preset, rate, sizes):
     assert len(events) == 2
 
 
+@settings(max_examples=6)
+@given(size=st.sampled_from([160, 512, 5000]), lost=st.sampled_from([0, 1, 60]))
+def test_gathering_gives_the_same_results_in_fewer_passes(size, lost):
+    stream = messages(with_tone(room(25), 22, 23), size)
+    del stream[7 : 7 + lost]
+    expected, expected_events = hear(Detector(MODEL), stream)
+    detector = Detector(MODEL, gather_s=0.4)
+    found = [*map(detector.update, stream), detector.poll()]
+    scores = np.concatenate([each.scores for each in found])
+    assert sum(bool(len(each.scores)) for each in found) <= 25 / 0.4 + 2
+    assert scores["time"].tolist() == expected["time"].tolist()
+    np.testing.assert_allclose(scores["novelty"], expected["novelty"], atol=1e-3)
+    events = [event for each in found for event in each.events]
+    assert spans(events) == spans(expected_events) == near((22, 23))
+
+
 def test_48_khz_gives_the_same_events():
     audio, _ = sound_scene(15, events=5, seed=4)
     _, events = hear(Detector(MODEL), messages(soxr.resample(audio, RATE, 48_000), 4096, 48_000))

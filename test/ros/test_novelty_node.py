@@ -47,7 +47,7 @@ def play(graph, publisher, messages):
     while True:
         count = sum(publisher.publish(m) is None for m in itertools.islice(messages, 480))
         if not count:
-            graph.spin(0.2)
+            graph.spin(0.6)  # until the last sound that was gathered is scored
             return health
         sent += count
         health = graph.health(NOVELTY, lambda h, sent=sent: int(h["received"]) == sent)

@@ -36,12 +36,15 @@ class Framer:
     No window spans a gap, because the step in the waveform would sound like a click.
     """
 
-    def __init__(self, features: Features) -> None:
+    def __init__(self, features: Features, gather_s: float = 0.0) -> None:
+        """Samples are held until there are `gather_s` of them, as each pass has a fixed cost."""
         self.clock: SampleClock | None = None
         self.gaps = 0
         self.restarts = 0
         self._clipping_s = 0.0
         self._features = features
+        self._gather_s = gather_s
+        self._held: list[Array] = []
         self._heard_s = 0.0
         self._restarts_s = deque([-np.inf], maxlen=RESTLESS_RESTARTS)
         self._restarted = True
@@ -75,19 +78,29 @@ class Framer:
         if not len(whole):
             return
         self._check_range(whole, sound.rate_hz)
-        self._place(sound)
+        yield from self._place(sound)
         self._heard_s += len(whole) / sound.rate_hz
-        block = BLOCK_S * sound.rate_hz
-        for start in range(0, len(whole), block):
-            samples = whole[start : start + block]
-            self._received += len(samples)
+        self._received += len(whole)
+        self._held.append(whole)
+        if sum(map(len, self._held)) >= self._gather_s * sound.rate_hz:
+            yield from self.release()
+
+    def release(self) -> Iterator[Frames]:
+        """The frames that the held samples complete."""
+        if not self._held:
+            return
+        held = np.concatenate(self._held) if self._held[1:] else self._held[0]
+        self._held = []
+        for start in range(0, len(held), self._block):
+            samples = held[start : start + self._block]
             if self._resampler:
                 samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
             if frames := self._cut(samples):
                 yield frames
 
     def finish(self) -> Iterator[Frames]:
-        """The frames still in the resampler. The next sound starts a new stream."""
+        """The frames still held or in the resampler. The next sound starts a new stream."""
+        yield from self.release()
         if self.clock and self._resampler:
             rest = self._resampler.resample_chunk(np.empty(0, np.float32), last=True)
             if frames := self._cut(rest):
@@ -104,7 +117,8 @@ class Framer:
         if peak >= CLIPPING and np.count_nonzero(np.abs(samples) >= CLIPPING) >= MIN_CLIPPED:
             self._clipping_s = CLIPPING_SHOWN_S
 
-    def _place(self, sound: Sound) -> None:
+    def _place(self, sound: Sound) -> Iterator[Frames]:
+        """Set the sound's time. If it does not join on, the frames before it come out first."""
         if self.clock and self.clock.rate_hz == sound.rate_hz:
             start_ns, join = self.clock.place(sound)
             restarted = join is Join.JUMP
@@ -117,10 +131,12 @@ class Framer:
             self.restarts += 1
             self._restarts_s.append(self._heard_s)
         if join is not Join.SEAMLESS:
+            yield from self.release()
             self._restarted |= join is Join.JUMP
             self._waiting = np.empty(0, np.float32)
             self._received = self._consumed = 0
             self._resampler = _resampler(sound.rate_hz)
+            self._block = BLOCK_S * sound.rate_hz
         self._origin_ns = start_ns - self._received * NS // sound.rate_hz
 
     def _cut(self, samples: Array) -> Frames | None:

@@ -69,9 +69,15 @@ class Block(NamedTuple):
 class Stream:
     """Applies each mute and context to the audio of its own time, whenever it was given."""
 
-    def __init__(self, features: Features, holdoff_s: float, contexts: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        features: Features,
+        holdoff_s: float,
+        contexts: Iterable[str] = (),
+        gather_s: float = 0.0,
+    ) -> None:
         """`contexts` are those that already count towards the limit."""
-        self.framer = Framer(features)
+        self.framer = Framer(features, gather_s)
         self.holdoff_s = holdoff_s
         self.context = ""
         self.muted = False
@@ -104,6 +110,11 @@ class Stream:
         bisect.insort(self._waiting, heard, key=lambda change: change.stamp_ns)
         if len(self._waiting) > MAX_WAITING:
             self._apply(self._waiting.pop(0))
+
+    def release(self) -> Iterator[Block]:
+        """The frames of the sound that is being gathered."""
+        for frames in self.framer.release():
+            yield from self._blocks(frames)
 
     def finish(self) -> Iterator[Block]:
         """The last frames. The next sound starts a new run."""

@@ -1,7 +1,7 @@
 """Make the shipped networks again: python -m seq_nodes.novelty.general SOUNDS
 
 SOUNDS is a folder of clips, one subfolder a class, with a `sources.tsv` that gives each one's
-`file`, `recording`, `licence`, `credit` and `origin`. It takes about 75 minutes of one core.
+`file`, `recording`, `licence`, `credit` and `origin`. It takes about 80 minutes of one core.
 """
 
 import argparse

@@ -90,6 +90,7 @@ class AcousticNoveltyNode(ManagedNode):
             self.settings[SiteSettings],
             self._given_model,
             read_only=replaying,
+            gather_s=self.settings[NoveltyNodeSettings].gather_s,
         )
         self._replaying = replaying
         self._muted = False

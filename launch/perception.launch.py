@@ -5,7 +5,11 @@ import json
 import subprocess
 from pathlib import Path
 
-from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from ament_index_python.packages import (
+    PackageNotFoundError,
+    get_package_prefix,
+    get_package_share_directory,
+)
 from launch.actions import (
     DeclareLaunchArgument,
     GroupAction,
@@ -84,6 +88,11 @@ def our_node(node, system):
 
 
 def rviz(system):
+    """Launch would find RViz missing only after the nodes had started, and leave them running."""
+    try:
+        get_package_prefix("rviz2")
+    except PackageNotFoundError:
+        raise RuntimeError("rviz2 is not installed; install it, or leave out rviz:=true") from None
     view = Path(get_package_share_directory("seq_nodes"), "config", "perception.rviz")
     return Node(
         package="rviz2",

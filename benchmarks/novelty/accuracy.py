@@ -26,7 +26,7 @@ from benchmarks.novelty.rivals import RIVALS, bridged, rival
 from seq_nodes.novelty import Detector, DetectorSettings, NoveltyModel, sweep
 from seq_nodes.novelty.frontend.features import SPECTRUM
 
-RATES = (0.1, 1, 10, 100)
+RATES = (1, 5, 10, 20, 100)
 HEADER = [
     "F1, loud",
     "F1, faint",

@@ -15,8 +15,8 @@ from seq_nodes.novelty.listening.default import DefaultNormal
 from seq_nodes.novelty.scoring.rules import peaks_in
 from seq_nodes.novelty.scoring.signatures import signature
 
-SITES, HEARD, TESTED = 60, 6000, 6000
-LEVELS = (2, 3, 3.5, 4, 4.5, 5, 6, 7, 8)
+SITES, HEARD, TESTED = 200, 6000, 6000
+LEVELS = (0.25, 1, 2, 3, 3.5, 4, 4.5, 5, 5.5, 6, 7, 8)
 
 
 def held_out(scenes):
@@ -26,14 +26,17 @@ def held_out(scenes):
 
 
 def opening(scenes):
-    """Two minutes of each site are learnt, and two more are heard."""
+    """Two minutes of each site are learnt, and two more are heard.
+
+    The worst tenth of the sites is also left out, as the setting is for sound like training.
+    """
     _, maker, _ = held_out(scenes)
     false, found, own_levels, drifts = [], [], [], []
     for _ in range(SITES):
         site = maker.site(HEARD + TESTED)
         frames = site.normal[:HEARD]
         normal = DefaultNormal.of(frames, frames.reshape(-1, 24, SPECTRUM.size).mean(axis=1))
-        own_levels.append(cross_calibrated(normal, frames, HEARD).peaks.log_odds[3:4] or (0,))
+        own_levels.append(cross_calibrated(normal, frames, HEARD).peaks.log_odds[2:3] or (0,))
         log_odds, drift = normal.survey(site.normal[HEARD:])
         false.append(np.array(peaks_in(log_odds)))
         drifts.append(drift.max())
@@ -42,16 +45,14 @@ def opening(scenes):
         edges = np.flatnonzero(np.diff(novel, prepend=False, append=False)).reshape(-1, 2) // 2
         found.append(np.array([highest[start : stop + 6].max() for start, stop in edges]))
 
-    def figures(levels):
-        rates = [30.0 * (peaks > level).sum() for peaks, level in zip(false, levels, strict=True)]
-        hits = np.concatenate([peaks > level for peaks, level in zip(found, levels, strict=True)])
-        return float(np.mean(rates)), 100 * float(np.mean(np.equal(rates, 0))), 100 * hits.mean()
+    def figures(level):
+        levels = np.maximum(level, np.ravel(own_levels))
+        rates = np.sort([30.0 * (peaks > x).sum() for peaks, x in zip(false, levels, strict=True)])
+        hits = np.concatenate([peaks > x for peaks, x in zip(found, levels, strict=True)])
+        return f"{level:g}", rates[: -SITES // 10].mean(), rates.mean(), 100 * hits.mean()
 
-    own = np.ravel(own_levels)
-    rows = ((x, *figures([x] * SITES), *figures(np.maximum(x, own))) for x in LEVELS)
-    columns = ["False events an hour", "Sites with none, %", "Found, %"]
-    header = ["Opening log-odds", *columns, *(f"{c}, calibrated" for c in columns)]
-    table("The level that opens an event", header, rows)
+    header = ["Opening log-odds", "False events an hour", "With the worst tenth", "Found, %"]
+    table("The level that opens an event", header, map(figures, LEVELS))
     print(f"\nSites that drift past 1 by themselves: {np.sum(np.array(drifts) > 1)} of {SITES}")
 
 

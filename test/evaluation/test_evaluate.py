@@ -325,5 +325,5 @@ def test_recorded_events_may_overlap_and_are_accepted_through_the_node(evaluate,
     clanks, alarm = section["tables"]["kinds"]
     assert (clanks["count"], alarm["total_s"]) == (2, 8)
     assert clanks["accept"] == (
-        "ros2 topic pub --once /robot/acoustic_novelty_node/accept std_msgs/msg/Int64 '{data: 3}'"
+        "ros2 topic pub -t 3 /robot/acoustic_novelty_node/accept std_msgs/msg/Int64 '{data: 3}'"
     )

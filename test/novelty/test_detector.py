@@ -48,7 +48,7 @@ def test_an_event_reports_the_scores_of_its_own_frames():
 def test_a_knock_of_30_ms_is_kept():
     audio = room(4)
     audio[2 * RATE :][:480] += 0.1 * np.random.default_rng(0).standard_normal(480)
-    assert heard(audio) == near((2, 2.03))
+    assert heard(audio) == near((2, 2.03), within=0.1)
 
 
 @pytest.mark.parametrize(

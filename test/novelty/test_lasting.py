@@ -38,7 +38,7 @@ def test_a_leak_that_grows_is_reported_until_the_end():
 
 def test_a_leak_that_is_there_from_the_start_is_an_event():
     audio = with_tone(room(20) + hiss(20, 0.03), 15, 16, 0.1)
-    assert heard(audio) == near((15, 16), (0.5, 20))
+    assert heard(audio) == near((15, 16), (0, 20))
 
 
 def test_a_leak_is_still_an_event_after_a_long_gap_or_a_mute():
@@ -46,7 +46,7 @@ def test_a_leak_is_still_an_event_after_a_long_gap_or_a_mute():
     audio[5 * RATE :] += hiss(35, 0.03)
     stream = [Mute(True, 25 * NS), Mute(False, 30 * NS), *messages(audio, RATE)]
     del stream[12]
-    expected = near((5, 10), (11.5, 25), (30.55, 40), within=0.1)
+    expected = near((5, 10), (11, 25), (30.55, 40), within=0.1)
     assert spans(hear(Detector(MODEL), stream)[1]) == expected
 
 

@@ -79,3 +79,11 @@ def test_a_model_of_format_2_finds_the_demo_sounds():
     audio, labels = sound_scene(15, events=5, seed=1)
     model = NoveltyModel.load(FIXTURES / "novelty_v2.npz")
     assert heard(audio, model) == near(*(label[:2] for label in labels), within=0.12)
+
+
+def test_a_stored_accepted_sound_is_still_known():
+    """It fails when `signature.onnx` changes without a new format and a migration."""
+    model = NoveltyModel.load(FIXTURES / "novelty_v2_accepted.npz")
+    audio = with_tone(with_tone(room(8, seed=3), 2, 3, hz=3300), 5, 6, hz=700)
+    assert list(model.contexts) == ["", "hall"]
+    assert heard(audio, model) == near((5, 6))

@@ -80,5 +80,5 @@ def test_a_site_raises_the_opening_level_to_keep_the_rate_but_ignores_a_few_soun
     assert general == sorted(general, reverse=True)
     assert Peaks((20, 20, 1), heard_s=60).opening(10) == general[1]
     assert Peaks((20,) * 9, heard_s=60).opening(10) == general[1]
-    busy = Peaks(tuple(np.linspace(6, 5, 100)), heard_s=7200)
+    busy = Peaks(tuple(np.linspace(5.5, 4.5, 100)), heard_s=7200)
     assert sum(peak > busy.opening(10) for peak in busy.log_odds) == 20

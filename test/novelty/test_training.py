@@ -7,6 +7,7 @@ from seq_nodes.novelty import Context, Detector, DetectorSettings, NoveltyTraini
 from seq_nodes.novelty.frontend.features import WAVEFORM
 from seq_nodes.novelty.learning import dataset
 from seq_nodes.novelty.learning.train import train_novelty
+from seq_nodes.novelty.scoring.profile import Profile
 from seq_nodes.streams import Sound
 
 
@@ -52,7 +53,7 @@ def test_too_little_sound_is_refused(audio):
 def test_calibrating_on_a_busier_room_gives_fewer_events_and_keeps_the_network():
     audio = room(40)
     for start in range(1, 39, 4):
-        audio = with_tone(audio, start, start + 0.4, 0.02)
+        audio = with_tone(audio, start, start + 0.4, 0.011)
     busier = calibrate(MODEL, [messages(audio, RATE)])
     assert len(heard(audio)) == 10
     assert len(heard(audio, busier)) <= 2  # the strongest few may be abnormal
@@ -99,3 +100,13 @@ def test_a_real_kitchen(shared):
     result = bench.score([label[:2] for label in labels], spans(events))
     assert result["frame_f1"] > 90
     assert result["false_events"] <= 3
+
+
+def test_a_long_recording_remembers_a_rare_thump():
+    rng = np.random.default_rng(0)
+    frames = rng.gamma(4, size=(40_000, 40)).astype(np.float32)
+    for start in range(1000, 40_000, 2100):
+        frames[start : start + 2] *= np.where(np.arange(40) < 20, 3, 1)
+    thump = frames[1000:1002].mean(axis=0, keepdims=True) * rng.uniform(0.9, 1.1, 40)
+    _, over_folds = Profile.of(frames).excess(thump)
+    assert over_folds[0, :20].mean() < 0.5

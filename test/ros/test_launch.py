@@ -95,3 +95,12 @@ def test_the_demo_is_launched_recorded_and_ended_by_ctrl_c(graph, ros2_launch, t
         assert bag.counts[f"{graph.namespace}/bodies"] > 20
         assert bag.counts[f"{graph.namespace}/{TRACKER}/tracks"] > 20
         assert bag.counts[f"{graph.namespace}/{NOVELTY}/events"] % 2 == 0
+
+
+def test_a_missing_rviz_stops_the_launch_before_any_node_starts(ros2_launch):
+    if not subprocess.run(["ros2", "pkg", "prefix", "rviz2"], capture_output=True).returncode:
+        pytest.skip("needs a ROS 2 without rviz2")
+    launch = ros2_launch("seq_nodes", "perception.launch.py", "demo:=true", "rviz:=true")
+    assert launch.wait() == 1
+    assert "rviz2 is not installed" in launch.output
+    assert "process started" not in launch.output

@@ -76,7 +76,7 @@ def test_a_model_trained_on_a_real_scene_finds_its_real_sounds(graph, shared, tm
     found = spans(graph)
     overlap = (found[:, :1] < labels["offset_s"]) & (found[:, 1:] > labels["onset_s"])
     print(f"{overlap.any(0).sum()} of {len(labels)} sounds, {(~overlap.any(1)).sum()} false events")
-    assert overlap.any(axis=0).mean() >= 0.8
+    assert overlap.any(axis=0).mean() >= 0.85
     assert (~overlap.any(axis=1)).sum() <= 1
 
 

@@ -59,7 +59,9 @@ def _offline_command(
 def _live_command(scores_topic: str, events: Sequence[dict[str, Any]]) -> str:
     """Return the command that tells the running node to accept the latest of these events."""
     topic = shell_word(scores_topic.removesuffix("scores") + "accept")
-    return f"ros2 topic pub --once {topic} std_msgs/msg/Int64 '{{data: {events[-1]['event_id']}}}'"
+    message = f"std_msgs/msg/Int64 '{{data: {events[-1]['event_id']}}}'"
+    # --once sends to the first subscriber that it finds, which may be the recorder alone.
+    return f"ros2 topic pub -t 3 {topic} {message}"
 
 
 def _own_moment(event: dict[str, Any]) -> float:

@@ -1,7 +1,7 @@
 """Make the shipped networks again: python -m seq_nodes.novelty.general SOUNDS
 
 SOUNDS is a folder of clips, one subfolder a class, with a `sources.tsv` that gives each one's
-`file`, `recording`, `licence`, `credit` and `origin`. It takes about 80 minutes of one core.
+`file`, `recording`, `licence`, `credit` and `origin`. It takes about 85 minutes of one core.
 """
 
 import argparse
@@ -13,28 +13,46 @@ import torch
 from tqdm import tqdm, trange
 
 from seq_nodes.novelty.general.detection_training import fit_network
-from seq_nodes.novelty.general.evidence_training import fit_evidence, pieces_of, trained_site
+from seq_nodes.novelty.general.evidence_training import (
+    TrainedSite,
+    fit_evidence,
+    pieces_of,
+    trained_site,
+)
 from seq_nodes.novelty.general.export import export_general, export_signature
 from seq_nodes.novelty.general.library import Library, read_library, write_credits
-from seq_nodes.novelty.general.network import GeneralNetwork
+from seq_nodes.novelty.general.network import Ensemble, GeneralNetwork
 from seq_nodes.novelty.general.signature_network import SignatureNetwork
 from seq_nodes.novelty.general.signature_training import Pairs, fit_signatures
 from seq_nodes.novelty.general.sites import SiteMaker
 from seq_nodes.novelty.scoring.beliefs import FOLDER
 
-ROUNDS, TRAINED_SITES, EVIDENCE_STEPS, SIGNATURE_STEPS = 3500, 32, 400, 5000
+ROUNDS = (3500, 400)
+"""Of each member. The first fits made-up sites closely, and the second tempers it on real ones."""
+TRAINED_SITES, EVIDENCE_STEPS, SIGNATURE_STEPS = 32, 400, 5000
 
 
-def make_general(library: Library, share: float) -> GeneralNetwork:
-    maker, rng = _seeded(library, 0)
-    network = GeneralNetwork()
-    rounds = _part(ROUNDS, share)
-    _run("general network", fit_network(network, maker, rounds, rng), rounds)
+def make_general(library: Library, share: float) -> Ensemble:
+    members = [make_member(library, _part(n, share), seed=2 * i) for i, n in enumerate(ROUNDS)]
     maker, rng = _seeded(library, 1)
     sites = [trained_site(maker, rng) for _ in trange(_part(TRAINED_SITES, share), desc="VRNNs")]
-    steps = _part(EVIDENCE_STEPS, share)
-    _run("evidence", fit_evidence(network, pieces_of(network, maker, sites), steps), steps)
+    for member in members:
+        add_evidence(member, library, sites, _part(EVIDENCE_STEPS, share))
+    return Ensemble(members)
+
+
+def make_member(library: Library, rounds: int, seed: int) -> GeneralNetwork:
+    maker, rng = _seeded(library, seed)
+    network = GeneralNetwork()
+    _run("general network", fit_network(network, maker, rounds, rng), rounds)
     return network
+
+
+def add_evidence(
+    network: GeneralNetwork, library: Library, sites: list[TrainedSite], steps: int
+) -> None:
+    maker, _ = _seeded(library, 3)
+    _run("evidence", fit_evidence(network, pieces_of(network, maker, sites), steps), steps)
 
 
 def make_signature(library: Library, share: float) -> SignatureNetwork:

@@ -51,7 +51,7 @@ def make_example(maker: SiteMaker, rng: np.random.Generator) -> Example:
     shares = shares.reshape(PIECE * PIECES, STEP, -1, GROUP).mean(axis=(1, 3))
     frames *= 10 ** (rng.laplace(0, GAIN_DB) / 10)
     if rng.random() < GAIN_STEP_SHARE:
-        since = rng.choice([0, rng.integers(len(frames))])
+        since = rng.choice([0, int(rng.integers(len(frames)))])
         frames[since:] *= 10 ** (rng.uniform(-1, 1) * GAIN_STEP_DB / 10)
     inputs = torch.from_numpy(np.ascontiguousarray(Comparison(profile).inputs(frames))).half()
     return Example(inputs.numpy(), profile.description, targets_of(novel), shares)

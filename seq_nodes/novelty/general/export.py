@@ -6,21 +6,21 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
-from seq_nodes.novelty.general.network import GeneralNetwork
+from seq_nodes.novelty.general.network import Ensemble
 from seq_nodes.novelty.general.signature_network import SignatureNetwork
 from seq_nodes.novelty.general.sites import BANDS
-from seq_nodes.novelty.scoring.beliefs import STATE
+from seq_nodes.novelty.scoring.beliefs import MEMBERS, STATE
 from seq_nodes.novelty.scoring.evidence import EVIDENCE_CHANNELS
 from seq_nodes.novelty.scoring.profile import CHANNELS, SITE_CHANNELS, STEP
 from seq_nodes.novelty.scoring.signatures import SIGNATURE_CHANNELS, SIGNATURE_FRAMES
 
 
-def export_general(network: GeneralNetwork, folder: Path) -> None:
+def export_general(network: Ensemble, folder: Path) -> None:
     example = {
         "inputs": torch.zeros(1, 2, BANDS, CHANNELS),
         "site": torch.zeros(1, BANDS, SITE_CHANNELS),
         "evidence": torch.zeros(1, 2, EVIDENCE_CHANNELS),
-        "state": torch.zeros(2, 1, STATE),
+        "state": torch.zeros(MEMBERS, 2, 1, STATE),
     }
     _export(network, example, ("inputs", "evidence"), folder / "general.onnx")
 

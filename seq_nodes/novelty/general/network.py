@@ -58,3 +58,18 @@ class GeneralNetwork(nn.Module):
     def decide(self, summary: Tensor, evidence: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         hidden, next_state = self.lstm(summary + self.evidence(evidence), (state[:1], state[1:]))
         return 2 * self.log_odds(hidden), torch.cat(next_state)
+
+
+class Ensemble(nn.Module):
+    """The mean log-odds of several networks. `state` has a first axis for them."""
+
+    def __init__(self, members: list[GeneralNetwork]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+
+    def forward(
+        self, inputs: Tensor, site: Tensor, evidence: Tensor, state: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        results = [each(inputs, site, evidence, state[n]) for n, each in enumerate(self.members)]
+        log_odds, states = map(torch.stack, zip(*results, strict=True))
+        return log_odds.mean(dim=0), states

@@ -11,7 +11,7 @@ from seq_nodes.streams import Array
 
 FOLDER = Path(__file__).parents[1] / "shipped"
 GRAPH = FOLDER / "general.onnx"
-LAGS, STATE = 24, 80
+LAGS, STATE, MEMBERS = 24, 80, 2
 
 
 class Beliefs:
@@ -19,7 +19,7 @@ class Beliefs:
 
     def __init__(self, profile: Profile) -> None:
         self.comparison = Comparison(profile)
-        self._state = np.zeros((2, 1, STATE), np.float32)
+        self._state = np.zeros((MEMBERS, 2, 1, STATE), np.float32)
 
     def log_odds(self, frames: Array, evidence: Array | None = None) -> Array:
         """[step, LAGS] that each of the last frames held a novel sound, oldest first."""

@@ -20,6 +20,8 @@ FOLDS, FOLD_RUN = 4, 50
 """Runs of this many steps are dealt into the folds in turn, and each fold has its own memory."""
 PICKS = (48, 40, 40)
 """Steps remembered of a fold: evenly spaced ones, then twice those that are least like them."""
+CROWDED = 2000
+"""In a fold of more steps, ordinary ones would crowd the rare sounds out of the last picks."""
 MAX_STEPS = 30_000
 TOP = 0.995
 SHORT, SUSTAINED, MEDIUM, LONG = 4, 8, 16, 64
@@ -169,10 +171,10 @@ def _remember(keys: Array) -> Array:
     """Rare sounds get more than their share of the memory, as in k-means++."""
     weights = np.ones(len(keys))
     memory = keys[:0]
-    for count in PICKS:
-        if len(memory):
+    for count, power in zip(PICKS, (0, 1, 2 if len(keys) > CROWDED else 1), strict=True):
+        if power:
             nearest = memory[_distances(keys, memory).argmin(axis=1)]
-            weights = np.square(keys - nearest).sum(axis=1, dtype=float) + 1e-9
+            weights = np.square(keys - nearest).sum(axis=1, dtype=float) ** power + 1e-9
         total = weights.cumsum()
         picked = np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])
         memory = np.concatenate((memory, keys[picked]))

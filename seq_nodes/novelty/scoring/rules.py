@@ -10,9 +10,9 @@ from seq_nodes.novelty.scoring.beliefs import LAGS
 from seq_nodes.novelty.scoring.profile import STEP
 from seq_nodes.streams import Array
 
-OPENING_LOG_ODDS = {0.01: 6.2, 1: 5.4, 10: 4.2, 20: 3.4, 68: 2.2, 600: 0.5}
-"""The log-odds that give so many false events an hour at made-up sites; see the tuning benchmark.
-Both ends are extrapolated. Past the highest, the network is seldom so sure even of a loud sound."""
+OPENING_LOG_ODDS = {0.01: 5.8, 3: 5.0, 10: 3.8, 33: 2.0, 56: 1.0, 600: 0.25}
+"""The log-odds for so many false events an hour: the geometric mean of the tuning benchmark's two
+rates. Both ends are extrapolated. Few loud sounds would pass a level over the highest."""
 LIKELY, MOST_SUSTAINED = 1.0, 6.0
 """A sound is surer for having been likely for a while: its log-odds over LIKELY, times seconds, add
 up to at most MOST_SUSTAINED, and the logarithm of that counts towards opening it."""

@@ -97,8 +97,8 @@ class Detector:
         """Raises InputError, and changes nothing, for samples or a context that are unusable."""
         return self._detection(self._hear(self._stream.push(heard)))
 
-    def poll(self) -> Detection:
-        """Score what has been gathered, for when the audio may have stopped."""
+    def release(self) -> Detection:
+        """Score what has been gathered, for when the audio has paused."""
         return self._detection(self._hear(self._stream.release()))
 
     def flush(self, reason: str = "end_of_input") -> Detection:

@@ -68,9 +68,9 @@ class SiteDetector(Detector):
         return super().update(heard)
 
     def poll(self) -> Detection:
-        """Also takes the trainer's news, as `update` does."""
+        """Take the trainer's news, as `update` does, for when the audio may have stopped."""
         self._attend()
-        return super().poll()
+        return self._detection([])
 
     def accept(self, event_id: int) -> AcceptedSound:
         sound = super().accept(event_id)

@@ -80,7 +80,7 @@ def test_gathering_gives_the_same_results_in_fewer_passes(size, lost):
     del stream[7 : 7 + lost]
     expected, expected_events = hear(Detector(MODEL), stream)
     detector = Detector(MODEL, gather_s=0.4)
-    found = [*map(detector.update, stream), detector.poll()]
+    found = [*map(detector.update, stream), detector.release()]
     scores = np.concatenate([each.scores for each in found])
     assert sum(bool(len(each.scores)) for each in found) <= 25 / 0.4 + 2
     assert scores["time"].tolist() == expected["time"].tolist()

@@ -47,7 +47,7 @@ def play(graph, publisher, messages):
     while True:
         count = sum(publisher.publish(m) is None for m in itertools.islice(messages, 480))
         if not count:
-            graph.spin(0.6)  # until the last sound that was gathered is scored
+            graph.spin(0.2)
             return health
         sent += count
         health = graph.health(NOVELTY, lambda h, sent=sent: int(h["received"]) == sent)
@@ -136,7 +136,7 @@ def malformed(stamp_ns):
 
 
 def test_malformed_messages_are_counted_and_change_nothing(graph):
-    _, publisher = connect(graph)
+    _, publisher = connect(graph, gather_s=0.0)
     play(graph, publisher, audio_messages(SCENE))
     clean, clean_spans = rows(graph.heard[SCORES]), spans(graph)
 

@@ -198,7 +198,7 @@ class SiteMaker:
             at += len(sound) * 2 // 3 + int(rng.exponential(pause / busy.mean()))
 
     def _add_talk(self, track: Array) -> None:
-        """People who take turns, each from their own place; some arrive late."""
+        """People who take turns, each at the level and colour of their own place."""
         rng = self._rng
         gain, colour = self._foreground_gain(), self.colour(0.7)
         speakers = [

@@ -31,7 +31,7 @@ from seq_nodes.sources.audio.decoder import (
 from seq_nodes.streams import Sound
 
 _WATCH_S = 0.5
-_STALL_S = 1.5
+_PAUSE_S, _STALL_S = 0.2, 1.5
 _LEARNING = ("learning", "training")
 
 
@@ -171,6 +171,8 @@ class AcousticNoveltyNode(ManagedNode):
         # Counted in calls, so that neither a stall of this node nor a slow replay ends an event.
         if not self.settings[Wiring].replay:
             self._quiet_s += _WATCH_S
+            if self._audio.traffic.quiet_s > _PAUSE_S:
+                self._outputs.publish(self._detector.release())
         if self._quiet_s > self._stall_s:
             if self._detector.active:
                 self._outputs.publish(self._detector.flush("stall"))

@@ -60,7 +60,7 @@
   ros__parameters:
     # Novelty model file; empty to learn the site (text)
     novelty_model: ""
-    # Shorter messages are scored together, to save CPU; 0 for the least delay (a number from 0 up to 0.5)
+    # Shorter messages are scored together, to save CPU; 0 for the least delay (a number from 0 up to 0.15)
     gather_s: 0.08
     # Frame whose position events give, with fixed_frame; empty for the audio's or base_link (text)
     microphone_frame: ""

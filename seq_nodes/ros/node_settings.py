@@ -49,7 +49,7 @@ class TrackerNodeSettings(Settings):
 class NoveltyNodeSettings(Settings):
     novelty_model: str = setting("", "Novelty model file; empty to learn the site")
     gather_s: float = setting(
-        0.08, "Shorter messages are scored together, to save CPU; 0 for the least delay", 0, 0.5
+        0.08, "Shorter messages are scored together, to save CPU; 0 for the least delay", 0, 0.15
     )
     microphone_frame: str = setting(
         "", "Frame whose position events give, with fixed_frame; empty for the audio's or base_link"

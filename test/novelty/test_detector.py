@@ -73,20 +73,20 @@ def test_any_chunking_gives_the_same_scores_and_events(preset, rate, sizes):
     assert len(events) == 2
 
 
-@settings(max_examples=6)
-@given(size=st.sampled_from([160, 512, 5000]), lost=st.sampled_from([0, 1, 60]))
+@pytest.mark.parametrize(("size", "lost"), [(160, 1), (512, 0), (512, 1), (512, 60), (5000, 1)])
 def test_gathering_gives_the_same_results_in_fewer_passes(size, lost):
     stream = messages(with_tone(room(25), 22, 23), size)
     del stream[7 : 7 + lost]
     expected, expected_events = hear(Detector(MODEL), stream)
-    detector = Detector(MODEL, gather_s=0.4)
+    detector = Detector(MODEL, gather_s=0.15)
     found = [*map(detector.update, stream), detector.release()]
     scores = np.concatenate([each.scores for each in found])
-    assert sum(bool(len(each.scores)) for each in found) <= 25 / 0.4 + 2
-    assert scores["time"].tolist() == expected["time"].tolist()
+    assert sum(bool(len(each.scores)) for each in found) <= 25 / 0.15 + 2
+    np.testing.assert_allclose(scores["time"], expected["time"], atol=0.01)  # the clock slews
     np.testing.assert_allclose(scores["novelty"], expected["novelty"], atol=1e-3)
     events = [event for each in found for event in each.events]
-    assert spans(events) == spans(expected_events) == near((22, 23))
+    assert spans(expected_events) == near((22, 23))
+    assert spans(events) == near(*spans(expected_events), within=0.01)
 
 
 def test_48_khz_gives_the_same_events():

@@ -45,6 +45,12 @@ def with_length(data, length):
     )
 
 
+def with_latin1_title(data):
+    tags = b"INFOINAM\6\0\0\0caf\xe9\0\0"
+    body = data[8:36] + b"LIST" + len(tags).to_bytes(4, "little") + tags + data[36:]
+    return b"RIFF" + len(body).to_bytes(4, "little") + body
+
+
 HALVES = np.split(TONE, 2)
 FILES = {
     "phone.m4a": lambda: muxed("ipod", "aac"),
@@ -55,6 +61,7 @@ FILES = {
     "piped.wav": lambda: muxed("wav", "pcm_s16le", file=Pipe),
     "killed.wav": lambda: with_length(saved(), 0),
     "stale.wav": lambda: with_length(saved(), 2048),
+    "tagged.wav": lambda: with_latin1_title(saved()),
     "no suffix": saved,
     "caf\udce9.wav": saved,
     "big-endian.wav": lambda: saved(endian="BIG", subtype="PCM_24"),

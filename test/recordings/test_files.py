@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from recordings import messages as m
 
 from seq_nodes.errors import InputError
-from seq_nodes.recordings.files.labels import Label, read_labels, read_places
+from seq_nodes.recordings.files.labels import Label, read_areas, read_labels, read_places
 from seq_nodes.recordings.files.skeleton_npz import skeleton_writer, written_by_us
 from seq_nodes.recordings.inputs import file_sightings, read_people
 from seq_nodes.sources.skeletons.decoder import SkeletonInput
@@ -241,6 +241,25 @@ def test_a_typographic_minus_is_read_as_one(tmp_path, encoding):
     rows = "".join(f"{t},1,3.218,\N{MINUS SIGN}0.236\n" for t in range(150))
     (tmp_path / "truth.csv").write_text(f"t,id,x,y\n{rows}", encoding)
     assert [y for *_, y in read_places(tmp_path / "truth.csv")] == [-0.236] * 150
+
+
+def test_a_short_utf8_table_is_not_taken_for_windows_text(tmp_path):
+    text = "x,y,radius\n1.5,\N{MINUS SIGN}2.5,0.75\n3.25,4.5,1.5\n"
+    (tmp_path / "areas.csv").write_text(text, "utf-8")
+    assert read_areas(tmp_path / "areas.csv").tolist() == [[1.5, -2.5, 0.75], [3.25, 4.5, 1.5]]
+
+
+def test_a_long_shuffled_table_keeps_its_people_and_its_line_numbers(tmp_path):
+    rows = [f"{t / 8},{name},{x},{t}" for t in range(3000) for name, x in (("Ann", 1), ("Bo", 3))]
+    np.random.default_rng(0).shuffle(rows)
+    path = tmp_path / "seen.csv"
+    path.write_text("\n".join(["t,id,x,y", *rows]))
+    frames = list(read_people(path, SkeletonInput()))
+    assert [seen.points[:, 1].tolist() for seen in frames] == [[t, t] for t in range(3000)]
+    assert len({pair for s in frames for pair in zip(s.ids, s.points[:, 0], strict=True)}) == 2
+    path.write_text("\n".join(["t,id,x,y", *rows, "", "9,Bo,3,far"]))
+    with pytest.raises(InputError, match="line 6003: y is 'far'"):
+        list(read_people(path, SkeletonInput()))
 
 
 def table_of(times_by_joint):

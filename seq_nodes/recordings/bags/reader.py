@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.folders import METADATA, contents
 from seq_nodes.recordings.drops import Note, log_note
+from seq_nodes.recordings.file_errors import errors_about
 
 if TYPE_CHECKING:  # plain files are read without importing the bag libraries
     from seq_nodes.recordings.bags.parts import Part
     from seq_nodes.recordings.bags.serialization import Codec
+
+_REMEDY = "copy it again, or try `mcap recover` or sqlite3's .recover"
 
 Record = tuple[str, int, Any]
 """A topic, the time of arrival in nanoseconds, and the message."""
@@ -72,7 +75,7 @@ class Bag(Topics):
             for file in files:
                 # A recorder that was killed may leave an empty last file.
                 if file is not files[-1] or file == self.path or file.stat().st_size:
-                    with _errors_about(file):
+                    with errors_about(file, remedy=_REMEDY):
                         self._parts[file] = open_part(file, stack)
             for part in self._parts.values():
                 self.counts.update(part.counts)
@@ -106,7 +109,7 @@ class Bag(Topics):
         for file, part in self._parts.items():
             if not part.counts[topic]:
                 continue
-            with _errors_about(file):
+            with errors_about(file, remedy=_REMEDY):
                 convert = converter(codec_of(part.types[topic]))
                 count = 0
                 for time_ns, data in part.records(topic):
@@ -151,20 +154,3 @@ def opened(path: Recording, note: Note) -> AbstractContextManager[Topics]:
 
 def _merged(streams: Iterable[Iterator[Record]]) -> Iterator[Record]:
     return heapq.merge(*streams, key=itemgetter(1))
-
-
-@contextmanager
-def _errors_about(file: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"{file} cannot be read ({cause}); check the file and TMPDIR") from error
-    except Exception as error:  # damaged bytes make the libraries raise any kind of error
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(
-            f"{file} is damaged ({cause}); copy it again,"
-            " or try `mcap recover` or sqlite3's .recover"
-        ) from error

@@ -8,6 +8,7 @@ from typing import Any
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import Note, log_note
+from seq_nodes.recordings.file_errors import errors_about
 from seq_nodes.sources.audio.pcm import Format
 from seq_nodes.streams import Array
 
@@ -19,7 +20,7 @@ _GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr")  # FFmpeg guesses their l
 _BLOCK_VALUES = 2**18
 _SHORTFALL_S = 0.5
 _TRAILER_BYTES = 4096
-_WAVE_OPTIONS = {"max_size": "16384", "max_probe_packets": "1"}  # five times as fast
+_WAVE_OPTIONS = {"max_size": "16384", "max_probe_packets": "1"}  # these make WAV much faster
 
 
 def holds_audio(path: Path) -> bool:
@@ -34,25 +35,17 @@ def holds_audio(path: Path) -> bool:
 
 def file_samples(path: Path, note: Note = log_note) -> Iterator[tuple[Array, int]]:
     """Yield an audio file in blocks of [sample, channel] float32, each with its rate."""
-    import av
-
     if not path.is_file():
         raise InputError(f"there is no audio file or bag at {path}; check the path")
     empty = True
-    try:
+    with errors_about(path, "is no readable audio", "give a file that FFmpeg plays"):
         with open(path, "rb") as file:
             start = file.read(8)
         blocks = _big_endian_blocks(path) if start[:4] == b"RIFX" else _blocks(path, start, note)
         for block, rate_hz in blocks:
-            Format(rate_hz, block.shape[1])
+            Format(rate_hz, block.shape[1])  # refuses what is outside the limits
             empty = False
             yield block, rate_hz
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except PermissionError as error:
-        raise InputError(f"{path} cannot be read ({error.strerror}); check the file") from error
-    except (av.FFmpegError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path} is no readable audio; give a file that FFmpeg plays") from error
     if empty:
         raise InputError(f"{path} holds no samples; record it again")
 
@@ -67,7 +60,10 @@ def _blocks(path: Path, start: bytes, note: Note) -> Iterator[tuple[Array, int]]
         options["ignore_length"] = "1"
     damage: list[float] = []
     heard_s = 0.0
-    with av.open(f"file:{path}", options=options, metadata_errors="replace") as container:
+    # Before version 19, PyAV refuses tags that are not UTF-8 unless it gets this argument.
+    version = int(av.__version__.partition(".")[0])
+    tags: dict[str, Any] = {"metadata_errors": "replace"} if version < 19 else {}
+    with av.open(f"file:{path}", options=options, **tags) as container:
         if not container.streams.audio:
             raise InputError("it has no sound track; check the path")
         stream = container.streams.audio[0]
@@ -115,7 +111,7 @@ def _gathered(frames: Iterator[Any]) -> Iterator[tuple[Array, int]]:
         return frame.sample_rate, frame.layout.nb_channels, frame.format.name
 
     for (rate_hz, channels, _), run in groupby(frames, format_of):
-        Format(rate_hz, channels)  # before FFmpeg refuses too many channels without a reason
+        Format(rate_hz, channels)  # FFmpeg would refuse too many channels without a reason
         to_float = av.AudioResampler("flt", frame_size=_BLOCK_VALUES // channels)
         for frame in chain(run, [None]):
             for block in to_float.resample(frame):

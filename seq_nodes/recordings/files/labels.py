@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import math
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -11,15 +10,21 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import Note, log_note
-from seq_nodes.recordings.files.csv_rows import Row, has_columns, identity, lines_of, read_rows
-from seq_nodes.recordings.files.times import TIME, seconds_per_unit
+from seq_nodes.recordings.files.tables import NO_ID as NO_ID
+from seq_nodes.recordings.files.tables import (
+    PLACES,
+    Columns,
+    Table,
+    has_columns,
+    lines_of,
+    read_table,
+)
+from seq_nodes.recordings.files.times import seconds_per_unit
 from seq_nodes.streams import Array
 
 MAX_LABELS = 100_000
 MAX_AREAS = 1000
-NO_ID = -1
 _SLOWEST_TRUTH_S = 15.0
-_PLACES = {**TIME, "x": (), "y": ()}
 _AREAS = {"x": (), "y": (), "radius": ("r",)}
 _PERSON = {"id": ("person", "personid", "trackid", "track", "name")}
 _SPANS = {
@@ -36,7 +41,7 @@ _FILE = {
 
 
 class Label(NamedTuple):
-    """A stretch of sound, in seconds from the start of the input."""
+    """A labelled sound, in seconds from the start of the input."""
 
     onset_s: float
     offset_s: float
@@ -44,93 +49,78 @@ class Label(NamedTuple):
 
 
 def holds_paths(path: Path) -> bool:
-    """Whether a label file is about people; if not, it is taken to be about sounds."""
-    return has_columns(path, _PLACES)
+    """Whether a label file is about people. Any other label file is about sounds."""
+    return has_columns(path, PLACES)
 
 
 def names_recordings(path: Path) -> bool:
     """Whether a label file has a column that says which recording each row is about."""
-    return has_columns(path, _SPANS | _FILE) or has_columns(path, _PLACES | _FILE)
+    return has_columns(path, _SPANS | _FILE) or has_columns(path, PLACES | _FILE)
 
 
 def read_places(
     path: Path, recording: Path | None = None, note: Note = log_note
 ) -> Iterator[tuple[float, int, float, float]]:
-    """Return rows of t, id, x, y. Ids that are names get numbers. A time with nobody has NaN.
-
-    A row without an id has NO_ID.
-    """
-    numbers: dict[str, int] = {}
-    places = []
-    has_time_unit = False
-    for row in _rows_about(recording, read_rows(path, _PLACES, _PERSON | _FILE)):
-        x = row.number_or_nan("x")
-        y = row.number_or_nan("y")
-        if not (math.isnan(x) and math.isnan(y)):
-            x, y = row.number("x"), row.number("y")
-        has_time_unit = "t" in row.units
-        person = identity(row.cells["id"], numbers) if row.cells["id"] else NO_ID
-        places.append((row.number("t"), person, x, y))
-    unit_s = 1.0
-    times = np.unique([place[0] for place in places])
-    if len(times) > 1 and not has_time_unit:
-        largest = float(np.abs(times).max())
-        step = float(np.median(np.diff(times)))
-        unit_s = seconds_per_unit(path, largest, step * (step != 1), note, _SLOWEST_TRUTH_S)
-    return ((time * unit_s, person, x, y) for time, person, x, y in places)
+    """Return rows of t, id, x, y. A row without an id has NO_ID. A time with nobody has NaN."""
+    table = _rows_about(recording, read_table(path, PLACES, _PERSON | _FILE))
+    x, y = table.ground_positions()
+    times = table.numbers("t")
+    distinct = np.unique(times)
+    if len(distinct) > 1 and "t" not in table.units:
+        step = float(np.median(np.diff(distinct)))
+        step = 0 if step == 1 else step  # labels once a second are usual, and need no warning
+        times *= seconds_per_unit(path, times, step, note, _SLOWEST_TRUTH_S)
+    return zip(times.tolist(), table.ids("id", {}).tolist(), x.tolist(), y.tolist(), strict=True)
 
 
 def read_areas(path: Path, recording: Path | None = None) -> Array:
     """Return [area, 3]: the x, y and radius of each disc."""
-    areas: list[list[float]] = []
-    for row in _rows_about(recording, read_rows(path, _AREAS, _FILE)):
-        if row.cells["file"] and not any(row.cells[name] for name in _AREAS):
-            continue  # a recording without areas
-        if row.number("radius") <= 0:
-            raise row.error(f"radius is {row.cells['radius']!r}; give a length over 0")
-        if len(areas) == MAX_AREAS:
-            raise row.error(f"areas are over the limit of {MAX_AREAS}; give fewer and larger ones")
-        areas.append([row.number(name) for name in _AREAS])
-    return np.array(areas).reshape(-1, 3)
+    table = _without_placeholders(_rows_about(recording, read_table(path, _AREAS, _FILE)), _AREAS)
+    table.refuse(table.numbers("radius") <= 0, "radius", "give a length over 0")
+    if len(table.rows) > MAX_AREAS:
+        problem = f"areas are over the limit of {MAX_AREAS}; give fewer and larger ones"
+        raise table.error(MAX_AREAS, problem)
+    return np.column_stack([table.numbers(name) for name in _AREAS])
 
 
 def read_labels(path: Path, recording: Path | None = None) -> list[Label]:
     """Read a CSV file with onset_s, offset_s and optionally label, or an Audacity label track."""
     if has_columns(path, _SPANS):
-        rows = _rows_about(recording, read_rows(path, _SPANS, _NAME | _FILE))
+        table = _rows_about(recording, read_table(path, _SPANS, _NAME | _FILE))
+        table = _without_placeholders(table, _SPANS)
     else:
-        rows = _audacity_rows(path)
-    labels: list[Label] = []
-    for row in rows:
-        if row.cells.get("file") and not (row.cells["onset"] or row.cells["offset"]):
-            continue  # how DCASE's tables list a recording without events
-        label = Label(row.number("onset"), row.number("offset"), row.cells["label"])
-        if not 0 <= label.onset_s <= label.offset_s:
-            raise row.error(f"a label runs from {label[0]:g} to {label[1]:g} s; correct the times")
-        if len(labels) == MAX_LABELS:
-            raise row.error(f"labels are over the limit of {MAX_LABELS}; give one row a sound")
-        labels.append(label)
-    return sorted(labels)
+        table = _audacity_table(path)
+    if len(table.rows) > MAX_LABELS:
+        problem = f"labels are over the limit of {MAX_LABELS}; give one row a sound"
+        raise table.error(MAX_LABELS, problem)
+    onsets, offsets = table.numbers("onset"), table.numbers("offset")
+    for row in np.flatnonzero((onsets < 0) | (offsets < onsets)):
+        problem = f"a label runs from {onsets[row]:g} to {offsets[row]:g} s; correct the times"
+        raise table.error(row, problem)
+    return sorted(map(Label, onsets.tolist(), offsets.tolist(), table.texts("label")))
 
 
-def _rows_about(recording: Path | None, rows: Iterator[Row]) -> Iterator[Row]:
+def _without_placeholders(table: Table, columns: Columns) -> Table:
+    """Leave out rows that only name a recording. DCASE's tables list one without events so."""
+    return table.where(np.any([~table.filled("file"), *map(table.filled, columns)], axis=0))
+
+
+def _rows_about(recording: Path | None, table: Table) -> Table:
     """Return the rows of one recording if a column names the recordings, or else all rows."""
-    by_name: dict[str, list[Row]] = {}
-    name = ""
-    for row in rows:
-        name = row.cells["file"] or name  # spreadsheets name it only on its first row
-        by_name.setdefault(name, []).append(row)
-    if not any(by_name) or (recording is None and len(by_name) == 1):
-        return itertools.chain(*by_name.values())
-    scores = {name: _match_score(name, recording) if recording else 0 for name in by_name}
-    best = [name for name in scores if scores[name] == max(scores.values())]
-    if not scores[best[0]] or len({name.casefold() for name in best}) > 1:
+    # A spreadsheet may name a recording only on its first row.
+    names = list(itertools.accumulate(table.texts("file"), lambda above, name: name or above))
+    scores = {n: _match_score(n, recording) if recording else 0 for n in dict.fromkeys(names)}
+    if not any(scores) or (recording is None and len(scores) == 1):
+        return table
+    best_score = max(scores.values())
+    best = [name for name in scores if scores[name] == best_score]
+    if not best_score or len({name.casefold() for name in best}) > 1:
         raise InputError(
-            f"{row.path} has rows for {', '.join(best[:3])}{', ...' * (len(best) > 3)}, and it is"
+            f"{table.path} has rows for {', '.join(best[:3])}{', ...' * (len(best) > 3)}, and it is"
             f" unclear which are about {recording or 'the recording'}; name it there, with empty"
             " times if it has no labels"
         )
-    return itertools.chain(*(by_name[name] for name in best))
+    return table.where(np.isin(names, best))
 
 
 def _match_score(name: str, recording: Path) -> float:
@@ -144,12 +134,13 @@ def _match_score(name: str, recording: Path) -> float:
     return 1 + agreeing + (written.name == actual.name) / 2
 
 
-def _audacity_rows(path: Path) -> Iterator[Row]:
+def _audacity_table(path: Path) -> Table:
     lines = [
         line.strip().lstrip("\ufeff") for line in itertools.islice(lines_of(path), 3 * MAX_LABELS)
     ]
     if not any(lines):
         raise InputError(f"{path} is empty; to say that no sound is novel, write onset_s,offset_s")
+    table = Table(path, [], [], {"onset": 0, "offset": 1, "label": 2}, {}, decimal_comma=True)
     for number, line in enumerate(lines, 1):
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter="\t"))]
         if not any(cells) or line.startswith(("\\", "# ")):  # a backslash begins a frequency range
@@ -160,5 +151,6 @@ def _audacity_rows(path: Path) -> Iterator[Row]:
                 " tabs), and there is no header row; add one with onset_s, offset_s for sounds or"
                 " t, x, y for people; areas go after --ignore"
             )
-        named = dict(zip(("onset", "offset", "label"), [*cells, ""], strict=False))
-        yield Row(path, number, named, {}, decimal_comma=True)
+        table.rows.append([*cells, ""])
+        table.lines.append(number)
+    return table

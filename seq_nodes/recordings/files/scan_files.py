@@ -14,6 +14,7 @@ import numpy as np
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import Note
+from seq_nodes.recordings.file_errors import errors_about
 from seq_nodes.sources.point_cloud import xyz_of
 from seq_nodes.streams import MAX_SCAN_BYTES, NS, Array
 
@@ -25,7 +26,7 @@ _NUMBER = re.compile(r"(?:(\d{9,})[_-](\d+)|(\d+\.\d+|[1-9]\d{8,}))\D*$")
 
 def read_scan_file(path: Path) -> Array:
     """Return the points of one file as float32 [point, 3], or raise InputError."""
-    try:
+    with errors_about(path, "is no readable scan", "export it again"):
         if not 0 < path.stat().st_size <= MAX_SCAN_BYTES:
             raise ValueError(f"it is empty, or over the limit of {MAX_SCAN_BYTES >> 20} MB")
         table = _READERS[path.suffix.lower()](path)
@@ -34,9 +35,6 @@ def read_scan_file(path: Path) -> Array:
         if table.ndim not in (2, 3) or not 3 <= table.shape[-1] <= _MAX_COLUMNS:
             raise ValueError(f"its shape is {table.shape}, not a row of x, y, z for each point")
         return np.ascontiguousarray(table[..., :3], np.float32).reshape(-1, 3)
-    except Exception as error:  # damaged bytes make the libraries raise any kind of error
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        raise InputError(f"{path.name} is no readable scan ({cause}); export it again") from error
 
 
 def scan_files(path: Path) -> list[Path]:
@@ -101,7 +99,7 @@ def _read_pcd(path: Path) -> Array:
     from pypcd4 import PointCloud
 
     head, mark, rows = path.read_bytes().partition(b"DATA ascii")
-    rows = b"\n".join(b" ".join(row.split()) for row in rows.splitlines())  # as pypcd4 needs them
+    rows = b"\n".join(b" ".join(row.split()) for row in rows.splitlines())  # pypcd4 needs one space
     cloud = PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(head + mark + rows)))
     if cloud.pc_data.size != cloud.metadata.points:
         raise ValueError(f"it holds {cloud.pc_data.size} of {cloud.metadata.points} points")

@@ -1,11 +1,9 @@
-"""Skeleton .npz files."""
+"""Reading and writing skeletons as .npz files."""
 
 import tempfile
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,6 +12,7 @@ import numpy as np
 from seq_nodes.atomic import atomic_write
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import Note
+from seq_nodes.recordings.file_errors import errors_about
 from seq_nodes.recordings.files.times import seconds_per_unit, stamp_ns_of
 from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.sources.skeletons.joint_layouts import NATIVE, Layout, joint_index
@@ -25,78 +24,49 @@ MAX_BYTES = 2**31
 _MARK = b"seq_nodes"
 _LEVEL = np.eye(3)
 _KEYS = ("t", "joints", "joint_names", "confidence", "levelling")
-_DAMAGED_FILE_ERRORS = (
-    zipfile.BadZipFile, zlib.error, tokenize.TokenError, EOFError, OSError, RuntimeError,
-    SyntaxError, TypeError, ValueError, MemoryError,
-)  # fmt: skip
 
 
 def holds_joints(path: Path) -> bool:
     """Whether an .npz file has joints, or is damaged. A model, for example, has no joints."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "joints.npy" in archive.namelist()
-    except _DAMAGED_FILE_ERRORS:
-        return True  # so that reading it reports the damage
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return "joints.npy" in archive.namelist()
+    return True  # so that reading it reports the damage
 
 
 def written_by_us(path: Path) -> bool:
     """Whether `skeleton_writer` made the file, so that it may be overwritten."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return archive.comment == _MARK
-    except _DAMAGED_FILE_ERRORS:
-        return False
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return archive.comment == _MARK
+    return False
 
 
 def npz_sightings(path: Path, settings: SkeletonInput, note: Note) -> Iterator[Sighting]:
-    try:
-        yield from _sightings(path, _load(path), settings, note)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+    """Yield the file's frames. Its arrays are loaded whole."""
+    remedy = "save plain numbers with numpy.savez"
+    with errors_about(path, "is cut off, pickled or no .npz file", remedy):
+        arrays = _load(path)
+        _check_arrays(arrays)
+        yield from _sightings(path, arrays, settings, note)
 
 
 def _load(path: Path) -> dict[str, Array]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            sizes = {
-                item.filename.removesuffix(".npy"): item.file_size for item in archive.filelist
-            }
-        if "t" not in sizes or "joints" not in sizes:
-            raise InputError("it lacks the arrays t and joints; save both with numpy.savez")
-        keys = [key for key in _KEYS if key in sizes]
-        if sum(sizes[key] for key in keys) > MAX_BYTES:
-            raise InputError(f"its arrays are over the limit of {MAX_BYTES >> 30} GB; split it")
-        with np.load(path, allow_pickle=False) as arrays:
-            return {key: arrays[key] for key in keys}
-    except InputError:
-        raise
-    except _DAMAGED_FILE_ERRORS as error:
-        raise InputError(
-            "it is cut off, pickled or no .npz file; save plain numbers with numpy.savez"
-        ) from error
+    with zipfile.ZipFile(path) as archive:
+        sizes = {item.filename.removesuffix(".npy"): item.file_size for item in archive.filelist}
+    if "t" not in sizes or "joints" not in sizes:
+        raise InputError("it lacks the arrays t and joints; save both with numpy.savez")
+    keys = [key for key in _KEYS if key in sizes]
+    if sum(sizes[key] for key in keys) > MAX_BYTES:
+        raise InputError(f"its arrays are over the limit of {MAX_BYTES >> 30} GB; split it")
+    with np.load(path, allow_pickle=False) as arrays:
+        return {key: arrays[key] for key in keys}
 
 
 def _sightings(
     path: Path, arrays: dict[str, Array], settings: SkeletonInput, note: Note
 ) -> Iterator[Sighting]:
-    times = arrays["t"]
-    joints = arrays["joints"]
-    _check_arrays(times, joints)
-    if joints.ndim == 3:
-        joints = joints[:, None]
-    confidence = arrays.get("confidence")
-    if confidence is not None:
-        if confidence.size * 3 != joints.size or confidence.dtype.kind not in "fiub":
-            raise InputError("confidence must have a number for each joint; correct or remove it")
-        confidence = confidence.reshape(joints.shape[:3])
-
+    joints = arrays["joints"] if arrays["joints"].ndim == 4 else arrays["joints"][:, None]
+    confidence = arrays["confidence"].reshape(joints.shape[:3]) if "confidence" in arrays else None
     levelling = arrays.get("levelling")
-    if levelling is not None and (levelling.shape, levelling.dtype.kind) != (
-        (len(times), 3, 3),
-        "f",
-    ):
-        raise InputError("levelling must be a 3 x 3 rotation for each frame; correct or remove it")
 
     present = np.array([np.isfinite(frame).any(axis=(1, 2)) for frame in joints], bool)
     present = present.reshape(joints.shape[:2])
@@ -110,10 +80,10 @@ def _sightings(
         for cause in layouts.health().causes:
             note(f"{path}: {cause}")
 
-    times = times.astype(float)
+    times = arrays["t"].astype(float)
     steps = np.abs(np.diff(times))
     step = float(np.median(steps)) if len(steps) else 0.0
-    times = times * seconds_per_unit(path, float(np.abs(times).max(initial=0)), step, note)
+    times *= seconds_per_unit(path, times, step, note)
     for frame, seconds in enumerate(times.tolist()):
         ours = np.ix_(present[frame], layout.picks)
         rated = None if confidence is None else confidence[frame][ours].astype(np.float32)
@@ -124,7 +94,8 @@ def _sightings(
         yield Sighting(people, None, stamp_ns_of(seconds), confidence=rated)
 
 
-def _check_arrays(times: Array, joints: Array) -> None:
+def _check_arrays(arrays: dict[str, Array]) -> None:
+    times, joints = arrays["t"], arrays["joints"]
     if joints.ndim in (3, 4) and joints.shape[-1] == 2:
         raise InputError("joints have no z, so they are probably pixels; save x, y, z in metres")
     if joints.ndim not in (3, 4) or joints.shape[-1] != 3 or times.shape != joints.shape[:1]:
@@ -135,6 +106,12 @@ def _check_arrays(times: Array, joints: Array) -> None:
     numbers = joints.dtype.kind in "fiu" and times.dtype.kind in "fiu"
     if not (numbers and np.isfinite(times).all()):
         raise InputError("t and joints must be numbers, with t finite and in seconds")
+    rated = arrays.get("confidence")
+    if rated is not None and (rated.size * 3 != joints.size or rated.dtype.kind not in "fiub"):
+        raise InputError("confidence must have a number for each joint; correct or remove it")
+    turns = arrays.get("levelling")
+    if turns is not None and (turns.shape != (len(times), 3, 3) or turns.dtype.kind != "f"):
+        raise InputError("levelling must be a 3 x 3 rotation for each frame; correct or remove it")
 
 
 def _named_layout(names: Array | None, size: int) -> Layout | None:
@@ -148,7 +125,7 @@ def _named_layout(names: Array | None, size: int) -> Layout | None:
 
 @contextmanager
 def skeleton_writer(path: Path) -> Iterator[Callable[..., None]]:
-    """Give a function that appends a frame. The file appears only when the block succeeds.
+    """Yield a function that appends a frame. The file appears only when the block succeeds.
 
     The function takes Skeletons and, for a tilted sensor, the rotation that levelled them. The file
     has the joints in the sensor's own frame, and that rotation, which the reader applies again.

@@ -3,25 +3,26 @@
 import math
 from pathlib import Path
 
+import numpy as np
+
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.drops import Note
-from seq_nodes.streams import NS
+from seq_nodes.streams import NS, Array
 
-TIME = {"t": ("time", "timestamp", "stamp", "seconds")}
-"""The time column and its other names."""
 _MAX_SECONDS = 9e9
 _DATES_S = (1e9, 4e9)  # the years 2001 to 2096
 _UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
 
 def seconds_per_unit(
-    path: Path, largest: float, step: float, note: Note, slowest_step_s: float = 3.0
+    path: Path, times: Array, step: float, note: Note, slowest_step_s: float = 3.0
 ) -> float:
-    """Guess the unit of times from the `largest` time and the median `step`. Return it in seconds.
+    """Infer the unit of `times`, whose frames are `step` apart. Return the unit in seconds.
 
     It is the first unit in which frames are under `slowest_step_s` apart and no time is too large
     to be a date.
     """
+    largest = float(np.abs(times).max(initial=0))
     for name, seconds in _UNITS.items():
         is_date = _DATES_S[0] < largest * seconds < _DATES_S[1]
         too_slow = step * seconds >= (100 * slowest_step_s if is_date else slowest_step_s)

@@ -1,23 +1,20 @@
 """Checking a source of audio: its rate, its level, and whether the model knows its sound."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 
 import numpy as np
 
 from seq_nodes.diagnosis.checkup import Checkup
-from seq_nodes.diagnosis.excerpt import Excerpt
 from seq_nodes.novelty import Detector, NoveltyModel
 from seq_nodes.novelty.clips import same_format
 from seq_nodes.novelty.frontend.framing import CLIPPING
-from seq_nodes.recordings.bags.reader import Recording, Topics
-from seq_nodes.recordings.inputs import read_segments
+from seq_nodes.recordings.bags.reader import Recording
+from seq_nodes.recordings.inputs import segments_through
 from seq_nodes.sources.audio.channel_check import ChannelCheck
-from seq_nodes.sources.audio.decoder import AudioInput
+from seq_nodes.sources.audio.decoder import AudioDecoder, AudioInput
 from seq_nodes.streams import NS, Array, Sound
 
 _MAX_SECONDS = 30
-_MAX_MESSAGES = 30_000
 _MIN_TIMED_S = 2
 _RATE_TOLERANCE = 0.1
 _MAX_NOVEL_SHARE = 0.5
@@ -28,13 +25,14 @@ def check_audio(
     checkup: Checkup, recording: Recording, given: AudioInput, model: NoveltyModel | None
 ) -> None:
     """Run the node's checks and its detector on the first seconds."""
-    if isinstance(recording, Topics):
-        sample = Excerpt(recording, checkup.topic, _MAX_SECONDS, _MAX_MESSAGES)
-        segments = list(read_segments(sample, given, checkup.topic, checkup.notes.append))
-    else:
-        every = read_segments(recording, given, note=checkup.notes.append)
-        segments = list(takewhile(lambda each: each.sound.stamp_ns < _MAX_SECONDS * NS, every))
-    sounds = [segment.sound for segment in segments]
+    drops = checkup.drops(recording)
+    sounds, heard_s = [], 0.0
+    for sound, *_ in segments_through(AudioDecoder(given), recording, checkup.topic, drops):
+        sounds.append(sound)
+        heard_s += len(sound.samples) / sound.rate_hz
+        if heard_s >= _MAX_SECONDS:
+            break
+    drops.report(bool(sounds), "its audio holds no samples; record it again")
     _check_rate(checkup, sounds)
     _describe_level(checkup, sounds)
 
@@ -57,7 +55,7 @@ def _describe_level(checkup: Checkup, sounds: Sequence[Sound]) -> None:
 
 
 def _check_rate(checkup: Checkup, sounds: Sequence[Sound]) -> None:
-    """Count the samples. The detector's own count needs ten seconds, which a sample may lack."""
+    """Count the samples. The detector does so too, but only after ten seconds."""
     last = sounds[-1]
     checkup.facts["sample rate"] = f"{last.rate_hz} Hz, {'with' if last.stamped else 'no'} stamps"
     span_s = (last.stamp_ns - sounds[0].stamp_ns) / NS
@@ -74,7 +72,7 @@ def _check_model(checkup: Checkup, detector: Detector, scores: Array) -> None:
     if not model.contexts:
         checkup.facts["model fit"] = "no model yet; the node gives events after 30 s of listening"
         return
-    if "" not in model.contexts:  # the sample may be from any of the contexts
+    if "" not in model.contexts:  # the audio may be from any of the contexts
         checkup.facts["model fit"] = f"not judged without a context ({model.summary()})"
         return
     if not len(scores):

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 
+from seq_nodes.recordings.drops import Drops
 from seq_nodes.sources.settings import SkeletonInput
 
 MAX_DROPPED_SHARE = 0.1
+MAX_DROPS = 1000  # so that a long recording with nothing usable is not read to its end
 
 
 @dataclass
 class Checkup:
+    """What `doctor` prints about one topic or file."""
+
     kind: str
     """`skeletons`, `scans` or `audio`."""
     topic: str
@@ -23,6 +27,10 @@ class Checkup:
     root_frame: str = ""
     """The top of the /tf tree that the sensor is in, if it is in one."""
     usable: bool = False
+
+    def drops(self, source: object) -> Drops:
+        """Return a counter of dropped messages that reports to `notes`."""
+        return Drops(source, self.notes.append, MAX_DROPS)
 
     def settings(self, given: SkeletonInput) -> SkeletonInput:
         """Return the given settings, changed by the arguments that have been proposed so far."""

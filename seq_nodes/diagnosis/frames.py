@@ -2,22 +2,17 @@
 
 from seq_nodes.diagnosis.checkup import Checkup
 from seq_nodes.recordings.bags.reader import Topics
-from seq_nodes.recordings.bags.transforms import TransformFeed, moving_in
+from seq_nodes.recordings.bags.transforms import tree_until_motion
 from seq_nodes.sources.settings import SkeletonInput
-from seq_nodes.sources.transforms import TransformTree
 
 
-def check_frames(
-    checkup: Checkup, bag: Topics, sample: Topics, frame_ids: list[str], given: SkeletonInput
-) -> None:
+def check_frames(checkup: Checkup, bag: Topics, frame_ids: list[str], given: SkeletonInput) -> None:
     """Propose `fixed_frame` if /tf shows the need. A parked robot needs it too."""
     frame_ids = list(dict.fromkeys(filter(None, frame_ids)))
     if not frame_ids:
         return
-    tree = TransformTree()
-    last_ns = max(arrival_ns for _, arrival_ns, _ in sample.messages([checkup.topic]))
-    TransformFeed(sample, tree).catch_up(last_ns, needed=True)
     sensor = given.mount_frame or frame_ids[0]
+    tree = tree_until_motion(bag, sensor)
     parents = tree.ancestry(sensor)[1:]
     odometry = next((parent for parent in parents if "odom" in parent), "")
     checkup.root_frame = parents[-1] if parents else ""
@@ -28,7 +23,7 @@ def check_frames(
         checkup.facts["sensors"] = f"{len(frame_ids)} share this topic"
         if all(tree.connects(frame_ids[0], other) for other in frame_ids[1:]):
             fixed_frame = checkup.root_frame
-    if still_frame := moving_in(bag, sensor):
+    if still_frame := tree.moving_in(sensor):
         checkup.facts["motion"] = f"the sensor moves in {still_frame}"
         fixed_frame = still_frame
     elif odometry:

@@ -2,22 +2,17 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from seq_nodes.diagnosis.checkup import MAX_DROPPED_SHARE, Checkup
-from seq_nodes.diagnosis.excerpt import Excerpt
+from seq_nodes.diagnosis.checkup import MAX_DROPPED_SHARE, MAX_DROPS, Checkup
 from seq_nodes.diagnosis.frames import check_frames, propose_display_frame
-from seq_nodes.diagnosis.mounting import check_axes, check_unit, nearest_distances
+from seq_nodes.diagnosis.mounting import check_axes, check_unit
 from seq_nodes.diagnosis.timing import check_timing
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.reader import Recording, Topics
 from seq_nodes.recordings.drops import Drops
-from seq_nodes.recordings.inputs import file_sightings, read_people
+from seq_nodes.recordings.inputs import file_sightings, people_through
 from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.sources.skeletons.decoder import SkeletonDecoder
 from seq_nodes.sources.skeletons.messages import MessageReader, origin_of
@@ -26,7 +21,6 @@ from seq_nodes.streams import Array, Positions, Skeletons
 from seq_nodes.tracker import Tracker, TrackerModel
 
 _MAX_FRAMES = 600
-_MAX_SECONDS = 60
 _MIN_BOXED_SHARE = 0.5
 _ALTERNATION_M = 0.3
 
@@ -35,33 +29,21 @@ def check_people(
     checkup: Checkup, recording: Recording, given: SkeletonInput, model: TrackerModel
 ) -> None:
     """Work out the settings from the first frames with people, and try them on those frames."""
-    sample = None
-    if isinstance(recording, Topics):
-        is_start = partial(_shows_people, MessageReader(given))
-        sample = Excerpt(recording, checkup.topic, _MAX_SECONDS, _MAX_FRAMES, is_start)
-        sightings = _bag_sightings(sample, checkup.topic, given)
-    else:
-        sightings = _file_sightings(checkup, recording, given)
-    seen = [sighting for sighting in sightings if _has_people(sighting)]
+    first_drops = Drops(recording, limit=MAX_DROPS)  # decoding reports the same drops below
+    sightings = _sightings(recording, checkup.topic, given, first_drops)
+    seen = list(itertools.islice(filter(_has_people, sightings), _MAX_FRAMES))
     if not seen:
-        raise InputError("nobody was in view; let someone walk past")
+        raise InputError(first_drops.cause or "nobody was in view; let someone walk past")
 
-    if isinstance(recording, Topics) and sample:
-        check_frames(checkup, recording, sample, [s.frame_id for s in seen], given)
+    if isinstance(recording, Topics):
+        check_frames(checkup, recording, [s.frame_id for s in seen], given)
     first_sensor = [s for s in seen if s.frame_id == seen[0].frame_id and not s.is_positions]
     if first_sensor:
         check_unit(checkup, first_sensor, given)
-        if not (given.fixed_frame or "fixed_frame" in checkup.arguments):  # or else /tf gives them
+        if not (given.fixed_frame or "fixed_frame" in checkup.arguments):  # else /tf gives the axes
             check_axes(checkup, first_sensor, given)
 
-    settings = checkup.settings(given)
-    if sample:
-        frames = list(read_people(sample, settings, checkup.topic, checkup.notes.append))
-    else:
-        frames = list(_decoded(checkup, sightings, settings))
-    total = sum(1 for _ in sample.messages([checkup.topic])) if sample else len(sightings)
-    if len(frames) < (1 - MAX_DROPPED_SHARE) * total:
-        checkup.problems.append(f"only {len(frames)} of {total} frames can be used; see the note")
+    frames = _first_frames(checkup, recording, checkup.settings(given))
     propose_display_frame(checkup, frames[-1].frame_id, given)
     check_timing(checkup, [(frame.sensor, frame.stamp_ns) for frame in frames])
     _check_one_view(checkup, frames)
@@ -72,41 +54,37 @@ def _has_people(sighting: Sighting) -> bool:
     return bool(np.nan_to_num(sighting.joints).any())
 
 
-def _shows_people(reader: MessageReader, arrival_ns: int, message: Any) -> bool:
-    """Return True also for a message that cannot be read, so that the reason is reported."""
-    with suppress(InputError), np.errstate(all="ignore"):
-        return _has_people(reader.read(message, arrival_ns))
-    return True
-
-
-def _bag_sightings(sample: Topics, topic: str, given: SkeletonInput) -> list[Sighting]:
+def _sightings(
+    recording: Recording, topic: str, given: SkeletonInput, drops: Drops
+) -> Iterator[Sighting]:
+    """Yield the people in the source's own unit and axes."""
+    if not isinstance(recording, Topics):
+        yield from file_sightings(recording, given, lambda note: None)
+        return
     reader = MessageReader(given)
-    drops = Drops(sample, lambda note: None)  # decoding reports these drops later
-    sightings = []
-    for _, arrival_ns, message in sample.messages([topic]):
-        with drops, np.errstate(all="ignore"):
+    for _, arrival_ns, message in recording.messages([topic]):
+        with drops:
             stamp_ns, frame_id = origin_of(message)
             sighting = reader.read(message, arrival_ns)
-            sightings.append(sighting._replace(stamp_ns=stamp_ns or arrival_ns, frame_id=frame_id))
-    drops.report(usable=any(map(_has_people, sightings)))
-    return sightings
+            yield sighting._replace(stamp_ns=stamp_ns or arrival_ns, frame_id=frame_id)
 
 
-def _file_sightings(checkup: Checkup, path: Path, given: SkeletonInput) -> list[Sighting]:
-    sightings = file_sightings(path, given, checkup.notes.append)
-    from_first = itertools.dropwhile(lambda sighting: not _has_people(sighting), sightings)
-    return list(itertools.islice(from_first, _MAX_FRAMES))
-
-
-def _decoded(
-    checkup: Checkup, sightings: Sequence[Sighting], settings: SkeletonInput
-) -> Iterator[Skeletons | Positions]:
-    decoder = SkeletonDecoder(settings)
-    drops = Drops("the file", checkup.notes.append)
-    for sighting in sightings:
-        with drops:
-            yield decoder.place(sighting)
-    drops.report(usable=drops.count < len(sightings))
+def _first_frames(
+    checkup: Checkup, recording: Recording, settings: SkeletonInput
+) -> list[Skeletons | Positions]:
+    """Decode the recording from its first person on, and report what is dropped."""
+    decoder, drops = SkeletonDecoder(settings), checkup.drops(recording)
+    every = people_through(decoder, recording, checkup.topic, drops)
+    from_first = itertools.dropwhile(lambda frame: not len(_places(frame)), every)
+    frames = list(itertools.islice(from_first, _MAX_FRAMES))
+    drops.report(bool(frames), "every joint is missing; check min_confidence")
+    checkup.notes += decoder.health().causes
+    if removed := decoder.health()["odd_skeletons"]:
+        checkup.notes.append(f"left out {removed} skeletons of no human size")
+    total = len(frames) + drops.count
+    if drops.count > MAX_DROPPED_SHARE * total:
+        checkup.problems.append(f"only {len(frames)} of {total} frames can be used; see the note")
+    return frames
 
 
 def _places(frame: Skeletons | Positions) -> Array:
@@ -121,14 +99,20 @@ def _check_one_view(checkup: Checkup, frames: Sequence[Skeletons | Positions]) -
     places = [_places(frame) for frame in frames if frame.sensor == frames[0].sensor]
     returns = 0
     for before, now, after in zip(places, places[1:], places[2:], strict=False):
-        gone = nearest_distances(before, now) > _ALTERNATION_M
-        back = nearest_distances(before, after) < _ALTERNATION_M
+        gone = _nearest_distances(before, now) > _ALTERNATION_M
+        back = _nearest_distances(before, after) < _ALTERNATION_M
         returns += len(before) > 0 and bool((gone & back).all())
     if returns > max(len(places) / 3, 5):
         checkup.problems.append(
             "the frames alternate between two views, as from two sensors with one frame_id;"
             " give each sensor its own frame, and put both on /tf_static"
         )
+
+
+def _nearest_distances(points: Array, others: Array) -> Array:
+    """Return each point's distance from the nearest of `others`, or infinity if there is none."""
+    distances = np.linalg.norm(points[:, None] - others, axis=2)
+    return np.fmin.reduce(distances, axis=1, initial=np.inf)
 
 
 def _check_tracking(
@@ -145,7 +129,7 @@ def _check_tracking(
     checkup.facts["people"] = f"up to {counts.max()}, {detail}"
 
     tracker = Tracker(model)
-    drops = Drops("the tracker", checkup.notes.append)
+    drops = checkup.drops("the tracker")
     tracks = []
     for frame in frames:
         with drops:

@@ -6,20 +6,17 @@ from collections import defaultdict
 import numpy as np
 
 from seq_nodes.diagnosis.checkup import MAX_DROPPED_SHARE, Checkup
-from seq_nodes.diagnosis.excerpt import Excerpt
 from seq_nodes.diagnosis.frames import check_frames, propose_display_frame
 from seq_nodes.diagnosis.timing import check_timing
 from seq_nodes.errors import InputError
 from seq_nodes.lidar import Extractor, LidarSettings
 from seq_nodes.recordings.bags.reader import Recording, Topics
-from seq_nodes.recordings.drops import Drops
 from seq_nodes.recordings.inputs import scans_through
 from seq_nodes.sources.scans import SEVERAL_SENSORS, ScanDecoder
 from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.streams import NS
 
 _MAX_SCANS = 100
-_MAX_SECONDS = 20
 _MESSAGES_FOR_FRAME_IDS = 40
 
 
@@ -27,16 +24,14 @@ def check_scans(
     checkup: Checkup, recording: Recording, given: SkeletonInput, lidar: LidarSettings
 ) -> None:
     """Run the extractor on the first scans."""
-    sample = recording
     if isinstance(recording, Topics):
-        sample = Excerpt(recording, checkup.topic, _MAX_SECONDS)
-        first = itertools.islice(sample.messages([checkup.topic]), _MESSAGES_FOR_FRAME_IDS)
+        first = itertools.islice(recording.messages([checkup.topic]), _MESSAGES_FOR_FRAME_IDS)
         frame_ids = [message.header.frame_id for _, _, message in first]
-        check_frames(checkup, recording, sample, frame_ids, given)
+        check_frames(checkup, recording, frame_ids, given)
     decoder = ScanDecoder(checkup.settings(given))
     extractors: dict[str, Extractor] = defaultdict(lambda: Extractor(lidar))
-    drops = Drops(sample, checkup.notes.append)
-    scans = scans_through(decoder, sample, checkup.topic, drops, checkup.notes.append)
+    drops = checkup.drops(recording)
+    scans = scans_through(decoder, recording, checkup.topic, drops)
     sizes, frames, fault = [], [], ""
     for scan in itertools.islice(scans, _MAX_SCANS):
         sizes.append(len(scan.points))

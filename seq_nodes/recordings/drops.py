@@ -1,13 +1,14 @@
 """Counting offline the messages that a live node would drop, and reporting them once."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable
 
 from seq_nodes.errors import InputError, SetupError
 
 Note = Callable[[str], None]
-"""Receives one line on each part of the input that was left out or is in doubt."""
+"""Receives a one-line warning about input that was left out or may be wrong."""
 log_note: Note = logging.getLogger("seq_nodes").warning
 
 _MAX_CAUSES = 100
@@ -15,13 +16,17 @@ _NAMED_CAUSES = 3
 
 
 class Drops:
-    """A context manager for the work on one message. It catches and counts an InputError."""
+    """A context manager for the work on one message. It catches and counts an InputError.
 
-    def __init__(self, source: object, note: Note = log_note) -> None:
+    A SetupError ends the work, and so does a drop beyond `limit`.
+    """
+
+    def __init__(self, source: object, note: Note = log_note, limit: float = math.inf) -> None:
+        self.note = note
         self.latest = ""
         """The reason for the latest drop."""
         self._source = source
-        self._note = note
+        self._limit = limit
         self._causes: Counter[str] = Counter()
 
     def __enter__(self) -> None:
@@ -34,6 +39,8 @@ class Drops:
             self.latest = str(error)
             known = len(self._causes) < _MAX_CAUSES or str(error) in self._causes
             self._causes[str(error) if known else self.cause] += 1
+            if self.count > self._limit:
+                self.report(usable=False)
         return isinstance(error, InputError)
 
     @property
@@ -51,4 +58,4 @@ class Drops:
             raise InputError(f"{self._source}: {cause}")
         if self._causes:
             reasons = "; or ".join(cause for cause, _ in self._causes.most_common(_NAMED_CAUSES))
-            self._note(f"{self._source}: dropped {self.count} messages: {reasons}")
+            self.note(f"{self._source}: dropped {self.count} messages: {reasons}")

@@ -7,7 +7,7 @@ from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.folders import is_bag
 from seq_nodes.recordings.bags.reader import Recording, Topics, opened
 from seq_nodes.recordings.bags.topics import choose_topic, choose_topics, control_topic
-from seq_nodes.recordings.bags.transforms import TransformFeed, moving_in
+from seq_nodes.recordings.bags.transforms import with_transforms
 from seq_nodes.recordings.drops import Drops, Note, log_note
 from seq_nodes.recordings.files.audio import file_samples
 from seq_nodes.recordings.files.scan_files import read_scan_file, scan_files, timed_scan_files
@@ -30,12 +30,14 @@ __all__ = [
     "file_samples",
     "file_sightings",
     "kinds_in",
+    "people_through",
     "read_people",
     "read_scans",
     "read_segments",
     "read_sounds",
     "recordings_in",
     "scans_through",
+    "segments_through",
 ]
 
 
@@ -43,24 +45,17 @@ def read_people(
     path: Recording, settings: SkeletonInput, topic: str = "", note: Note = log_note
 ) -> Iterator[Skeletons | Positions]:
     """Yield every usable frame in order of arrival. Raises InputError if there is none."""
-    decoder = SkeletonDecoder(settings)
-    drops = Drops(path, note)
-    if isinstance(path, Topics) or is_bag(path):
-        frames = _from_bag(path, topic, decoder, drops, note)
-    else:
-        frames = _from_file(path, decoder, drops, note)
-    any_frame = False
-    anybody = False
-    for frame in frames:
+    decoder, drops = SkeletonDecoder(settings), Drops(path, note)
+    any_frame = anybody = False
+    for frame in people_through(decoder, path, topic, drops):
         any_frame = True
         anybody = anybody or len(frame.joints if isinstance(frame, Skeletons) else frame.points) > 0
         yield frame
-    drops.report(
-        anybody, decoder.health().message if any_frame else "it has no frames; record some"
-    )
-    for cause in decoder.health().causes:
+    health = decoder.health()
+    drops.report(anybody, health.message if any_frame else "it has no frames; record some")
+    for cause in health.causes:
         note(f"{path}: {cause}")
-    if removed := decoder.health()["odd_skeletons"]:
+    if removed := health["odd_skeletons"]:
         note(f"{path}: left out {removed} skeletons of no human size")
 
 
@@ -68,10 +63,9 @@ def read_scans(
     path: Recording, settings: SkeletonInput, topic: str = "", note: Note = log_note
 ) -> Iterator[Scan]:
     """Yield every usable scan of a bag or a folder of scan files, in order of arrival."""
-    decoder = ScanDecoder(settings)
-    drops = Drops(path, note)
+    decoder, drops = ScanDecoder(settings), Drops(path, note)
     usable = False
-    for scan in scans_through(decoder, path, topic, drops, note):
+    for scan in scans_through(decoder, path, topic, drops):
         usable = True
         yield scan
     drops.report(usable, "it has no scans; record some")
@@ -79,21 +73,24 @@ def read_scans(
         note(f"{path}: {cause}")
 
 
-def scans_through(
-    decoder: ScanDecoder, path: Recording, topic: str, drops: Drops, note: Note
-) -> Iterator[Scan]:
-    """Yield the scans through the caller's decoder. The caller reports the drops."""
-    if isinstance(path, Topics) or is_bag(path):
-        yield from _bag_scans(path, topic, decoder, drops, note)
-    elif kinds_in(path) == {"scans"} and scan_files(path):
-        for stamp_ns, file in timed_scan_files(path, decoder.settings.rate_hz, note):
-            with drops:
-                yield from decoder.gather_points(read_scan_file(file), stamp_ns)
-    else:
-        raise InputError(
-            f"{path} is no recording of scans; give one bag of raw scans, or their folder"
-        )
-    yield from decoder.flush()
+def read_segments(
+    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
+) -> Iterator[Segment]:
+    """Yield a bag's audio with its mute and context, or a file's audio stamped from 0."""
+    drops = Drops(path, note)
+    usable = False
+    for segment in segments_through(AudioDecoder(settings), path, topic, drops):
+        usable = True
+        yield segment
+    drops.report(usable, "its audio holds no samples; record it again")
+
+
+def read_sounds(
+    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
+) -> Iterator[Sound]:
+    """Return a recording's audio without the muted parts."""
+    segments = read_segments(path, settings, topic, note)
+    return (segment.sound for segment in segments if not segment.muted)
 
 
 def file_sightings(
@@ -106,83 +103,56 @@ def file_sightings(
     return read(path, settings, note)
 
 
-def _from_file(
-    path: Path, decoder: SkeletonDecoder, drops: Drops, note: Note
+def people_through(
+    decoder: SkeletonDecoder, path: Recording, wanted: str, drops: Drops
 ) -> Iterator[Skeletons | Positions]:
-    for sighting in file_sightings(path, decoder.settings, note):
-        with drops:
-            yield decoder.place(sighting)
-
-
-def _from_bag(
-    path: Recording, wanted: str, decoder: SkeletonDecoder, drops: Drops, note: Note
-) -> Iterator[Skeletons | Positions]:
-    with opened(path, note) as bag:
+    """Yield the frames that `decoder` gives. The caller may stop early, and reports `drops`."""
+    if isinstance(path, Path) and not is_bag(path):
+        for sighting in file_sightings(path, decoder.settings, drops.note):
+            with drops:
+                yield decoder.place(sighting)
+        return
+    with opened(path, drops.note) as bag:
         topics = choose_topics(bag, "skeletons", wanted)
-        transforms = TransformFeed(bag, decoder.transforms)
         guessed = False
-        for topic, arrival_ns, message in bag.messages(topics):
-            transforms.catch_up(arrival_ns, decoder.awaits_tf(message, arrival_ns))
+        for topic, arrival_ns, message in with_transforms(bag, topics, decoder.transforms):
             with drops:
                 frame = decoder.decode(message, arrival_ns, topic)
                 guessed |= isinstance(frame, Positions) and bag.topics[topic] == POSES_TYPE
                 yield frame
-        if guessed and not wanted:
-            note(f"{path}: took each pose on {topics[0]} for a person")
-        _note_motion(bag, decoder, note)
+    if guessed and not wanted:
+        drops.note(f"{path}: took each pose on {topics[0]} for a person")
+    _note_motion(path, decoder, drops.note)
 
 
-def _bag_scans(
-    path: Recording, wanted: str, decoder: ScanDecoder, drops: Drops, note: Note
+def scans_through(
+    decoder: ScanDecoder, path: Recording, wanted: str, drops: Drops
 ) -> Iterator[Scan]:
-    with opened(path, note) as bag:
-        topics = choose_topics(bag, "scans", wanted)
-        for topic in topics:
-            infos = [camera_info_topic(topic)] if bag.topics[topic] == IMAGE_TYPE else []
-            if first := next(bag.messages(infos), None):
-                decoder.camera_infos[topic] = first[2]
-        transforms = TransformFeed(bag, decoder.transforms)
-        for topic, arrival_ns, message in bag.messages(topics):
-            transforms.catch_up(arrival_ns, needed=True)
-            with drops:
-                yield from decoder.gather(message, arrival_ns, topic)
-        if offset_ns := decoder.clock_offset_ns:
-            note(f"{path}: the sensor has its own clock, so {offset_ns / NS:.1f} s were added")
-        _note_motion(bag, decoder, note)
-
-
-def _note_motion(bag: Topics, decoder: SkeletonDecoder | ScanDecoder, note: Note) -> None:
-    sensor_frame = decoder.placement.sensor_frame
-    if not decoder.settings.fixed_frame and (still_frame := moving_in(bag, sensor_frame)):
-        note(f"{bag}: {motion_warning(sensor_frame, still_frame)}")
-
-
-def read_sounds(
-    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
-) -> Iterator[Sound]:
-    """Return a recording's audio without the muted parts."""
-    segments = read_segments(path, settings, topic, note)
-    return (segment.sound for segment in segments if not segment.muted)
-
-
-def read_segments(
-    path: Recording, settings: AudioInput, topic: str = "", note: Note = log_note
-) -> Iterator[Segment]:
-    """Return a bag's audio with its mute and context, or a file's audio stamped from 0."""
+    """Yield the scans that `decoder` gives. The caller may stop early, and reports `drops`."""
     if isinstance(path, Topics) or is_bag(path):
-        return _bag_segments(path, settings, topic, note)
-    return map(Segment, _file_sounds(path, settings, note))
+        with opened(path, drops.note) as bag:
+            yield from _bag_scans(decoder, bag, choose_topics(bag, "scans", wanted), drops)
+    elif kinds_in(path) == {"scans"} and scan_files(path):
+        for stamp_ns, file in timed_scan_files(path, decoder.settings.rate_hz, drops.note):
+            with drops:
+                yield from decoder.gather_points(read_scan_file(file), stamp_ns)
+    else:
+        raise InputError(
+            f"{path} is no recording of scans; give one bag of raw scans, or their folder"
+        )
+    yield from decoder.flush()
 
 
-def _bag_segments(
-    path: Recording, settings: AudioInput, wanted: str, note: Note
+def segments_through(
+    decoder: AudioDecoder, path: Recording, wanted: str, drops: Drops
 ) -> Iterator[Segment]:
-    decoder = AudioDecoder(settings)
+    """Yield the audio that `decoder` gives. The caller may stop early, and reports `drops`."""
+    if isinstance(path, Path) and not is_bag(path):
+        yield from map(Segment, _file_sounds(path, decoder.settings, drops.note))
+        return
     controls = Controls()
-    drops = Drops(path, note)
-    heard = False
     arrival_ns = 0
-    with opened(path, note) as bag:
+    with opened(path, drops.note) as bag:
         topic = choose_topic(bag, "audio", wanted)
         info = info_topic(topic, bag.topics)
         mute = control_topic(bag, topic, "mute")
@@ -197,14 +167,31 @@ def _bag_segments(
                     decoder.describe(message)
                 else:
                     arrival_ns = time_ns
-                    segments = controls.split(decoder.decode(message, arrival_ns), arrival_ns)
-                    heard = heard or bool(segments)
-                    yield from segments
+                    yield from controls.split(decoder.decode(message, arrival_ns), arrival_ns)
     with drops:
-        segments = controls.split(decoder.finish(), arrival_ns)
-        heard = heard or bool(segments)
-        yield from segments
-    drops.report(heard, f"{topic} holds no samples; record it again")
+        yield from controls.split(decoder.finish(), arrival_ns)
+
+
+def _bag_scans(
+    decoder: ScanDecoder, bag: Topics, topics: list[str], drops: Drops
+) -> Iterator[Scan]:
+    for topic in topics:
+        infos = [camera_info_topic(topic)] if bag.topics[topic] == IMAGE_TYPE else []
+        if first := next(bag.messages(infos), None):
+            decoder.camera_infos[topic] = first[2]
+    for topic, arrival_ns, message in with_transforms(bag, topics, decoder.transforms):
+        with drops:
+            yield from decoder.gather(message, arrival_ns, topic)
+    if offset_ns := decoder.clock_offset_ns:
+        drops.note(f"{bag}: the sensor has its own clock, so {offset_ns / NS:.1f} s were added")
+    _note_motion(bag, decoder, drops.note)
+
+
+def _note_motion(path: Recording, decoder: SkeletonDecoder | ScanDecoder, note: Note) -> None:
+    sensor_frame = decoder.placement.sensor_frame
+    still_frame = decoder.transforms.moving_in(sensor_frame)
+    if still_frame and not decoder.settings.fixed_frame:
+        note(f"{path}: {motion_warning(sensor_frame, still_frame)}")
 
 
 def _file_sounds(path: Path, settings: AudioInput, note: Note) -> Iterator[Sound]:

@@ -3,13 +3,12 @@
 from collections import deque
 
 from seq_nodes.errors import SetupError
+from seq_nodes.sources.alternation import Alternation
 from seq_nodes.streams import NS
 
 _KEPT_LATENCIES = 15
 _JUMP_NS = NS // 2
-_MIN_BACKWARD_JUMPS = 4
 _LASTING_NS = 3 * NS // 2
-_ENDED_NS = 3 * NS
 _DELAY_NS = (-NS // 2, 2 * NS)
 """The range of arrival minus stamp. A stamp outside it is from another clock."""
 _DRIFT = 1e-3  # the largest rate error of a clock: ten times that of a poor crystal
@@ -92,26 +91,17 @@ class ClockCheck:
         self._last_ns: int | None = None
         self._newest_ns = 0
         self._went_forward = False
-        self._backward_jumps = 0
-        self._first_jump_ns = 0
-        self._last_jump_ns = 0
+        self._alternation = Alternation(_LASTING_NS)
 
     def check(self, stamp_ns: int, arrival_ns: int) -> None:
         """Raise SetupError for a message on the slower of two clocks."""
         step_ns = 0 if self._last_ns is None else stamp_ns - self._last_ns
         self._last_ns = stamp_ns
-        if not 0 <= arrival_ns - self._last_jump_ns < _ENDED_NS:
-            self._backward_jumps = 0
-        if step_ns > _JUMP_NS:
-            self._went_forward = True
-        elif step_ns < -_JUMP_NS and self._went_forward:
-            self._went_forward = False
-            self._first_jump_ns = self._first_jump_ns if self._backward_jumps else arrival_ns
-            self._last_jump_ns = arrival_ns
-            self._backward_jumps += 1
-        lasting = self._last_jump_ns - self._first_jump_ns >= _LASTING_NS
+        came_back = self._went_forward and step_ns < -_JUMP_NS
+        if abs(step_ns) > _JUMP_NS:
+            self._went_forward = step_ns > 0
         behind_ns = self._newest_ns - stamp_ns
-        if self._backward_jumps >= _MIN_BACKWARD_JUMPS and lasting and behind_ns > _JUMP_NS:
+        if self._alternation.update(came_back, arrival_ns) and behind_ns > _JUMP_NS:
             raise SetupError(
                 f"the stamps come from two clocks, {behind_ns / NS:.1f} s apart; synchronise the"
                 " sources' clocks and use_sim_time, or stop one of them"

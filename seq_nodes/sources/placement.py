@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from seq_nodes.errors import InputError, SetupError
+from seq_nodes.sources.alternation import Alternation
 from seq_nodes.sources.settings import AXES_RPY_DEG, SkeletonInput
 from seq_nodes.sources.transforms import TransformTree, mounting_matrix, rotation_class
 from seq_nodes.streams import NS, UPRIGHT, Array
 
 _REPLACED_NS = 2 * NS  # after this silence, a new frame replaces the first sensor
-_MAX_CONFLICTS = 5
 
 
 class Link(NamedTuple):
@@ -34,8 +34,8 @@ class Placement:
         self._settings = settings
         self._has_mount = any(settings.mount_xyz_m + settings.mount_rpy_deg)
         self._heard_ns: int | None = None
-        self._conflicts = 0
-        self._first_is_back = False
+        self._alternation = Alternation()
+        self._last_was_first = False
         self._adopt("")
 
     @property
@@ -83,9 +83,9 @@ class Placement:
             if self._heard_ns is None or left_to_tf or self._replaces_first(frame_id, arrival_ns):
                 self._adopt(frame_id)
             else:
-                return self._into_fixed(self._via_first(frame_id, stamp_ns), stamp_ns)
+                return self._into_fixed(self._via_first(frame_id, stamp_ns, arrival_ns), stamp_ns)
         self._heard_ns = arrival_ns
-        self._first_is_back = True
+        self._last_was_first = True
         return self._into_fixed(self.mounting, stamp_ns)
 
     def _adopt(self, frame_id: str) -> None:
@@ -95,7 +95,6 @@ class Placement:
         self.mounting: Array | None = None
         """The product of the mounting pose and the axes' rotation, or None for identity."""
         self._mounted_frame = settings.mount_frame or frame_id
-        self._conflicts = 0
         if axes is not None or self._has_mount:
             mount = mounting_matrix(settings.mount_xyz_m, settings.mount_rpy_deg)
             self.mounting = mount if axes is None else mount @ axes
@@ -122,13 +121,12 @@ class Placement:
     def _tied_to_first(self, frame_id: str) -> bool:
         return self.transforms.connects(self.sensor_frame, frame_id)
 
-    def _via_first(self, frame_id: str, stamp_ns: int) -> Array:
+    def _via_first(self, frame_id: str, stamp_ns: int, arrival_ns: int) -> Array:
         """Return the matrix from a further sensor's frame to the first sensor's mounted frame."""
         if self._has_mount or not self._tied_to_first(frame_id):
-            self._conflicts += self._first_is_back
-            self._first_is_back = False
-            error = SetupError if self._conflicts >= _MAX_CONFLICTS else InputError
-            raise error(
+            both_send = self._alternation.update(self._last_was_first, arrival_ns)
+            self._last_was_first = False
+            raise (SetupError if both_send else InputError)(
                 f"sensors report in the frames {self.sensor_frame!r} and {frame_id!r}; put both"
                 " on /tf_static and set fixed_frame, with no mount_xyz_m or mount_rpy_deg"
             )

@@ -1,40 +1,30 @@
-"""A bag's /tf and /tf_static."""
+"""Adding a bag's /tf and /tf_static to a transform tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from seq_nodes.recordings.bags.reader import Record, Topics
 from seq_nodes.sources.transforms import TF_TYPE, WAIT_NS, TransformTree
 
 
-class TransformFeed:
-    """Adds a bag's transforms to a tree at the times at which a node would receive them."""
-
-    def __init__(self, bag: Topics, tree: TransformTree) -> None:
-        self._bag = bag
-        self._tree = tree
-        self._dynamic: Iterator[Record] | None = None
-        self._next: Record | None = None
-
-    def catch_up(self, arrival_ns: int, needed: bool) -> None:
-        """Add what arrives until WAIT_NS after a message. Nothing is read until it is `needed`."""
-        if self._dynamic is None:
-            if not needed:
-                return
-            self._dynamic = _load_static_and_read_dynamic(self._bag, self._tree)
-            self._next = next(self._dynamic, None)
-        while self._next and self._next[1] <= arrival_ns + WAIT_NS:
-            self._tree.add(self._next[2], static=False, arrival_ns=self._next[1])
-            self._next = next(self._dynamic, None)
+def with_transforms(bag: Topics, topics: Iterable[str], tree: TransformTree) -> Iterator[Record]:
+    """Yield the topics' messages. For each, `tree` holds what a node would have waited for."""
+    dynamic = _load_static_and_read_dynamic(bag, tree)
+    upcoming = next(dynamic, None)
+    for record in bag.messages(topics):
+        while upcoming and upcoming[1] <= record[1] + WAIT_NS:
+            tree.add(upcoming[2], static=False, arrival_ns=upcoming[1])
+            upcoming = next(dynamic, None)
+        yield record
 
 
-def moving_in(bag: Topics, frame_id: str) -> str:
-    """Return the frame to give as `fixed_frame` if /tf shows that `frame_id` moves, or else ""."""
+def tree_until_motion(bag: Topics, frame_id: str) -> TransformTree:
+    """Return the bag's transforms up to the first motion of `frame_id`, or else all of them."""
     tree = TransformTree()
-    for _, _, message in _load_static_and_read_dynamic(bag, tree) if frame_id else ():
+    for _, _, message in _load_static_and_read_dynamic(bag, tree):
         tree.add(message, static=False)
-        if still_frame := tree.moving_in(frame_id):
-            return still_frame
-    return ""
+        if tree.moving_in(frame_id):
+            break
+    return tree
 
 
 def _load_static_and_read_dynamic(bag: Topics, tree: TransformTree) -> Iterator[Record]:

@@ -37,14 +37,17 @@ class ChannelCheck:
         samples = np.concatenate([self._rest, samples])
         width = round(_FRAME_S * rate_hz)
         whole, self._rest = np.split(samples, [len(samples) // width * width])
-        powers = whole.reshape(-1, width, samples.shape[1]).var(axis=1, dtype=float)
+        by_channel = np.ascontiguousarray(whole.T, float)  # sums along the last axis are faster
+        powers = by_channel.reshape(len(by_channel), -1, width).var(axis=2).T
+        new_db = np.maximum(10 * np.log10(powers + 1e-30), _SILENT_DB)
+        levels_db = np.vstack([self._levels_db, new_db])
         first_warning = ""
-        for levels_db in np.maximum(10 * np.log10(powers + 1e-30), _SILENT_DB):
-            self._levels_db = np.vstack([self._levels_db[1 - _WINDOW_FRAMES :], levels_db])
+        for end in range(len(self._levels_db) + 1, len(levels_db) + 1):
             self._frames += 1
             if not self._frames % _JUDGED_EVERY_FRAMES:
-                self._warning = _warning(self._levels_db)
+                self._warning = _warning(levels_db[:end][-_WINDOW_FRAMES:])
                 first_warning = first_warning or self._warning
+        self._levels_db = levels_db[-_WINDOW_FRAMES:]
         return first_warning
 
 

@@ -1,13 +1,11 @@
 """Mute and context, applied to audio at the time at which it was heard."""
 
-import bisect
+from collections import deque
 from dataclasses import replace
-from itertools import pairwise
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from seq_nodes.streams import NS, Sound
 
-T = TypeVar("T")
 _MAX_CHANGES = 10_000
 _LATENCY_NS = (-NS // 4, 10 * NS)  # stamps with another latency are from another clock
 _REWIND_NS = NS
@@ -21,67 +19,58 @@ class Segment(NamedTuple):
     context: str = ""
 
 
-class _Timeline(Generic[T]):
-    """A value and the times at which it changed."""
-
-    def __init__(self, value: T) -> None:
-        self._times_ns: list[int] = []
-        self._values = [value]
-
-    def set(self, value: T, time_ns: int) -> None:
-        if self._times_ns and time_ns < self._times_ns[-1] - _REWIND_NS:
-            self.forget()
-        if value != self._values[-1]:
-            self._times_ns.append(max([time_ns, *self._times_ns[-1:]]))
-            self._values.append(value)
-        if len(self._times_ns) > _MAX_CHANGES:
-            del self._times_ns[0], self._values[0]
-
-    def forget(self) -> None:
-        """Keep only the latest value, as time has started again."""
-        del self._times_ns[:], self._values[:-1]
-
-    def at(self, time_ns: int) -> T:
-        return self._values[bisect.bisect_right(self._times_ns, time_ns)]
-
-    def changes(self, start_ns: int, end_ns: int) -> list[int]:
-        first = bisect.bisect_right(self._times_ns, start_ns)
-        return self._times_ns[first : bisect.bisect_left(self._times_ns, end_ns)]
+class _State(NamedTuple):
+    muted: bool = False
+    context: str = ""
 
 
 class Controls:
-    """Remembers when mute and context changed. All times are those of arrival."""
+    """Queues the changes of mute and context until the audio reaches their times of arrival."""
 
     def __init__(self) -> None:
-        self._muted = _Timeline(False)
-        self._context = _Timeline("")
+        self._latest = _State()
+        self._applied = _State()
+        self._changes: deque[tuple[int, _State]] = deque(maxlen=_MAX_CHANGES)
         self._last_arrival_ns = 0
 
     def set_muted(self, muted: bool, time_ns: int) -> None:
-        self._muted.set(bool(muted), time_ns)
+        self._change(self._latest._replace(muted=bool(muted)), time_ns)
 
     def set_context(self, context: str, time_ns: int) -> None:
-        self._context.set(context, time_ns)
+        self._change(self._latest._replace(context=context), time_ns)
 
     def split(self, sound: Sound, arrival_ns: int) -> list[Segment]:
         """Cut the sound at each change of a control that happened while it was recorded."""
         if arrival_ns < self._last_arrival_ns - _REWIND_NS:
-            self._muted.forget()
-            self._context.forget()
+            self._restart()
         self._last_arrival_ns = arrival_ns
 
-        count = len(sound.samples)
-        length_ns = count * NS // sound.rate_hz
+        count, rate_hz = len(sound.samples), sound.rate_hz
+        length_ns = count * NS // rate_hz
         start_ns = arrival_ns - length_ns
         if _LATENCY_NS[0] - length_ns < start_ns - sound.stamp_ns < _LATENCY_NS[1]:
             start_ns = sound.stamp_ns
-        end_ns = start_ns + length_ns
-        changes = self._muted.changes(start_ns, end_ns) + self._context.changes(start_ns, end_ns)
-        cuts = {(time_ns - start_ns) * sound.rate_hz // NS for time_ns in changes}
         segments = []
-        for first, end in pairwise(sorted({0, count, *cuts})):
-            stamp_ns = sound.stamp_ns + first * NS // sound.rate_hz
-            part = replace(sound, samples=sound.samples[first:end], stamp_ns=stamp_ns)
-            last_ns = start_ns + end * NS // sound.rate_hz - 1
-            segments.append(Segment(part, self._muted.at(last_ns), self._context.at(last_ns)))
+        first = 0
+        while first < count:
+            change = (self._changes[0][0] - start_ns) * rate_hz // NS if self._changes else count
+            if change <= first:
+                _, self._applied = self._changes.popleft()
+                continue
+            stamp_ns = sound.stamp_ns + first * NS // rate_hz
+            part = replace(sound, samples=sound.samples[first:change], stamp_ns=stamp_ns)
+            segments.append(Segment(part, *self._applied))
+            first = change
         return segments
+
+    def _change(self, state: _State, time_ns: int) -> None:
+        if self._changes and time_ns < self._changes[-1][0] - _REWIND_NS:
+            self._restart()
+        if state != self._latest:
+            self._changes.append((time_ns, state))
+            self._latest = state
+
+    def _restart(self) -> None:
+        """Apply every queued change at once, because time has gone back."""
+        self._changes.clear()
+        self._applied = self._latest

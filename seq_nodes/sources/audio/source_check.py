@@ -3,12 +3,11 @@
 from collections.abc import Hashable
 
 from seq_nodes.errors import SetupError
+from seq_nodes.sources.alternation import Alternation
 from seq_nodes.sources.clock import ClockCheck
 from seq_nodes.streams import NS, Sound
 
 _ADVICE = "give each microphone its own topic"
-_SILENT_NS = 2 * NS
-_MAX_ALTERNATIONS = 3
 _WINDOW_NS = 3 * NS
 _MAX_SURPLUS = 1.6
 
@@ -20,29 +19,22 @@ class SourceCheck:
         self._clocks = ClockCheck()
         self._latest: Hashable = None
         self._earlier: Hashable = None
-        self._changed_ns = 0
-        self._alternations = 0
+        self._alternation = Alternation()
         self._window_start_ns = 0
         self._window_audio_ns = 0
         self._last_stamp_ns = 0
         self._surplus = 0.0
 
     def check(self, sound: Sound, signature: Hashable, arrival_ns: int) -> None:
-        """Raise SetupError while the topic has two sources. One source has one `signature`."""
-        self._check_signature(signature, arrival_ns)
+        """Raise SetupError while the topic has two sources. `signature` is frame and format."""
+        returned = signature == self._earlier
+        if signature != self._latest:
+            self._earlier, self._latest = self._latest, signature
+        if self._alternation.update(returned, arrival_ns):
+            raise SetupError(f"audio of two formats or frames alternates on the topic; {_ADVICE}")
         if sound.stamped:
             self._clocks.check(sound.stamp_ns, arrival_ns)
             self._check_amount(sound)
-
-    def _check_signature(self, signature: Hashable, arrival_ns: int) -> None:
-        if abs(arrival_ns - self._changed_ns) > _SILENT_NS:
-            self._alternations = 0
-        if signature != self._latest:
-            self._alternations += signature == self._earlier
-            self._earlier, self._latest = self._latest, signature
-            self._changed_ns = arrival_ns
-        if self._alternations >= _MAX_ALTERNATIONS:
-            raise SetupError(f"audio of two formats or frames alternates on the topic; {_ADVICE}")
 
     def _check_amount(self, sound: Sound) -> None:
         span_ns = sound.stamp_ns - self._window_start_ns

@@ -78,8 +78,7 @@ class SkeletonDecoder:
         try:
             stamp_ns, frame_id = origin_of(message)
             sensor = self._sensor(topic, frame_id)
-            with np.errstate(all="ignore"):
-                sighting = sensor.reader.read(message, arrival_ns)
+            sighting = sensor.reader.read(message, arrival_ns)
         except AttributeError as error:
             raise InputError(f"this is no skeleton message ({error}); check the topic") from error
         time_ns = sensor.clock.time_of(stamp_ns, arrival_ns)

@@ -114,7 +114,7 @@ class BoxReader:
         boxes = []
         scores = []
         for box in message.detections:
-            guesses = [getattr(result, "hypothesis", result) for result in box.results]
+            guesses = [result.hypothesis for result in box.results]
             best = max(guesses, key=lambda guess: guess.score, default=None)
             if best is None or self._is_person(str(best.class_id)):
                 boxes.append(box)

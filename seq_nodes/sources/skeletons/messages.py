@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from seq_nodes.errors import InputError
 from seq_nodes.health import Health
 from seq_nodes.sources.point_cloud import stamp_of
@@ -39,6 +41,7 @@ class MessageReader:
     def health(self) -> Health:
         return self._layouts.health() + self._boxes.health()
 
+    @np.errstate(all="ignore")
     def read(self, message: Any, arrival_ns: int) -> Sighting:
         """Return the people, without the message's stamp and frame."""
         self._layouts.advance(arrival_ns)

@@ -21,9 +21,14 @@ _MIN_JOINTS = 8  # fewer points are no skeleton of any model
 _SPACING_M = (0.35, 8.0)  # joints are closer together, or further apart if in centimetres
 
 
+def with_nan_for_zeros(joints: Array) -> Array:
+    """Return a copy in which joints at exactly (0, 0, 0), which are missing, are NaN."""
+    return np.where(joints.any(axis=2, keepdims=True), joints, np.nan)
+
+
 def bone_scales(joints: Array) -> Array:
     """Return [person, bone]: each length in [person, 13, 3] divided by an adult's, or NaN."""
-    seen = np.where(joints.any(axis=2, keepdims=True), joints, np.nan)
+    seen = with_nan_for_zeros(joints)
     scales = np.linalg.norm(seen[:, _STARTS] - seen[:, _ENDS], axis=2) / _LENGTHS_M
     return np.where(np.isfinite(scales), scales, np.nan)
 

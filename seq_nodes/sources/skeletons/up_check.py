@@ -1,7 +1,7 @@
 """Detecting from the bodies that a source's up axis is not the one that the settings say.
 
-A pose cannot show that, because people may lie, crawl or hang. Walking can: someone who takes
-strides and moves at right angles to their trunk is upright.
+A single pose cannot show that, because people may lie, crawl or hang.
+Walking can show it: someone who takes strides and moves at right angles to their trunk is upright.
 """
 
 import math
@@ -27,7 +27,7 @@ _ALIGNED = math.cos(math.radians(20))
 _STEP_NS = NS // 16
 _MIN_POSES = 12
 _MAX_POSES = 120
-_UPRIGHT_SHARE = 0.1  # a source in which so many frames have someone upright is right
+_UPRIGHT_SHARE = 0.1  # the axes are right if this share of the frames has upright people
 _SAME_PERSON_M = 0.7
 _WALKED_M = 0.8
 _STRIDE_M = 0.1
@@ -42,17 +42,65 @@ class _Pose(NamedTuple):
     """How far the left leg is ahead of the right."""
 
 
+class Gait:
+    """Follows one person over the recent frames, to tell whether they walk."""
+
+    def __init__(self) -> None:
+        self._poses: deque[_Pose] = deque(maxlen=_MAX_POSES)
+        self._last_ns: int | None = None
+
+    def observe(self, joints: Array, stamp_ns: int) -> Array:
+        """Add a frame in metres. Return its bodies' trunks, or none if the frame is skipped."""
+        if self._last_ns is not None and abs(stamp_ns - self._last_ns) < _STEP_NS:
+            return np.empty((0, 3))
+        self._last_ns = stamp_ns
+        hips = (joints[:, 7] + joints[:, 8]) / 2
+        trunks = (joints[:, 1] + joints[:, 2]) / 2 - hips
+        trunks /= np.linalg.norm(trunks, axis=1, keepdims=True)
+        whole = np.isfinite(trunks[:, 2])
+        if whole.any():
+            self._follow(joints[whole], hips[whole], trunks[whole])
+        return trunks[whole]
+
+    def up(self) -> Array | None:
+        """Return the usual direction of the person's trunk, or None if it is not steady yet."""
+        if len(self._poses) < _MIN_POSES:
+            return None
+        trunks = np.array([pose.trunk for pose in self._poses])
+        up = np.median(trunks, axis=0)
+        up /= np.linalg.norm(up)
+        return up if np.median(trunks @ up) > _ALIGNED else None
+
+    def walks(self, up: Array) -> bool:
+        """Whether the person takes strides, and moves at right angles to `up`."""
+        places = np.array([pose.hips for pose in self._poses])
+        across = places - np.outer(places @ up, up)
+        walked_m = np.linalg.norm(np.ptp(np.percentile(across, _TYPICAL, axis=0), axis=0))
+        behind_m, ahead_m = np.percentile([pose.stride_m for pose in self._poses], _TYPICAL)
+        return bool(walked_m > _WALKED_M and min(-behind_m, ahead_m) > _STRIDE_M)
+
+    def _follow(self, joints: Array, hips: Array, trunks: Array) -> None:
+        """Store the pose of the body that is nearest to the last one."""
+        distances = np.linalg.norm(hips - (self._poses[-1].hips if self._poses else hips), axis=1)
+        person = distances.argmin()
+        if distances[person] > _SAME_PERSON_M:
+            self._poses.clear()
+        body = joints[person]
+        forward = np.cross(body[1] - body[2], trunks[person])
+        stride_m = (body[11] - body[12]) @ forward / np.linalg.norm(forward)
+        self._poses.append(_Pose(hips[person], trunks[person], float(np.nan_to_num(stride_m))))
+
+
 class UpCheck:
     """Watches one sensor until it has shown enough upright people."""
 
     def __init__(self, settings: SkeletonInput) -> None:
         self._warning = ""
+        self._error = ""
         self._settings = settings
         self._frames = 0
         self._upright_frames = 0
-        self._last_ns: int | None = None
-        self._poses: deque[_Pose] = deque(maxlen=_MAX_POSES)
-        self._error = ""
+        self._gait = Gait()
 
     def health(self) -> Health:
         """Warn while nobody has been upright. They may really be lying down."""
@@ -67,12 +115,12 @@ class UpCheck:
         """
         if self._upright_frames >= _MIN_POSES and self._mostly_upright:
             return
-        if self._last_ns is None or abs(stamp_ns - self._last_ns) >= _STEP_NS:
-            self._last_ns = stamp_ns
-            self._observe(joints)
+        if len(trunks := self._gait.observe(joints, stamp_ns)):
+            self._frames += 1
+            self._upright_frames += bool(np.mean(trunks[:, 2] > _UPRIGHT) >= 0.25)
             if self._mostly_upright:
                 self._warning = self._error = ""
-            elif len(self._poses) >= _MIN_POSES and self._frames % 4 == 0 and not self._error:
+            elif self._frames % 4 == 0 and not self._error:
                 self._judge(matrix, placement)
         if self._error:
             raise SetupError(self._error)
@@ -81,40 +129,15 @@ class UpCheck:
     def _mostly_upright(self) -> bool:
         return self._upright_frames > _UPRIGHT_SHARE * min(self._frames, _MAX_POSES)
 
-    def _observe(self, joints: Array) -> None:
-        """Count the frame, and store the pose of the one person who is being followed."""
-        hips, trunks = trunks_of(joints)
-        whole = np.flatnonzero(np.isfinite(trunks[:, 2]))
-        if not len(whole):
-            return
-        self._frames += 1
-        self._upright_frames += bool(np.mean(trunks[whole, 2] > _UPRIGHT) >= 0.25)
-        person = whole[0]
-        if self._poses:
-            distances = np.linalg.norm(hips[whole] - self._poses[-1].hips, axis=1)
-            person = whole[distances.argmin()]
-            if distances.min() > _SAME_PERSON_M:
-                self._poses.clear()
-        body = joints[person]
-        forward = np.cross(body[1] - body[2], trunks[person])
-        stride_m = (body[11] - body[12]) @ forward / np.linalg.norm(forward)
-        self._poses.append(_Pose(hips[person], trunks[person], float(np.nan_to_num(stride_m))))
-
     def _judge(self, matrix: Array | None, placement: Placement) -> None:
         """Set the error if the followed person walks while not upright, or else the warning."""
-        trunks = np.array([pose.trunk for pose in self._poses])
-        up = np.median(trunks, axis=0)
-        up /= np.linalg.norm(up)
-        if not np.median(trunks @ up) > _ALIGNED or up[2] > _UPRIGHT:
+        up = self._gait.up()
+        if up is None or up[2] > _UPRIGHT:
             return
-        places = np.array([pose.hips for pose in self._poses])
-        across = places - np.outer(places @ up, up)
-        walked_m = np.linalg.norm(np.ptp(np.percentile(across, _TYPICAL, axis=0), axis=0))
-        behind_m, ahead_m = np.percentile([pose.stride_m for pose in self._poses], _TYPICAL)
         axis = int(np.abs(up).argmax())
         direction = ("+" if up[axis] > 0 else "-") + "xyz"[axis]
         advice = self._advice(up, matrix, placement)
-        if walked_m > _WALKED_M and min(-behind_m, ahead_m) > _STRIDE_M:
+        if self._gait.walks(up):
             self._error = (
                 f"people walk with their heads along {direction}, but z must be up; {advice}"
             )
@@ -132,13 +155,6 @@ class UpCheck:
         changes = upright_settings(turn.T @ up, axes, rpy_deg, wanted=mounting @ turn[2])
         words = " and ".join(f"{name} to {value}" for name, value in changes.items())
         return f"set {words}" if words else "check the sensor's pose on /tf"
-
-
-def trunks_of(joints: Array) -> tuple[Array, Array]:
-    """Return the middle of each body's hips, and the unit vector from there to its shoulders."""
-    hips = (joints[:, 7] + joints[:, 8]) / 2
-    trunks = (joints[:, 1] + joints[:, 2]) / 2 - hips
-    return hips, trunks / np.linalg.norm(trunks, axis=1, keepdims=True)
 
 
 def tilt_deg(up: Array, wanted: Array = _Z) -> float:

@@ -97,12 +97,12 @@ def _people_arguments(ranked: Sequence[Checkup]) -> dict[str, str]:
 
 
 def _can_join(best: Checkup, other: Checkup) -> bool:
-    """Tell whether /tf ties two sensors of one kind together, and their settings agree."""
+    """Whether /tf connects two sensors of one kind, and their settings agree."""
 
     def own_settings(checkup: Checkup) -> dict[str, str]:
         return {n: value for n, value in checkup.arguments.items() if n not in _FRAME_ARGUMENTS}
 
-    tied = bool(best.root_frame) and other.root_frame == best.root_frame
-    turned_by_hand = {"sensor_axes", "mount_rpy_deg"} & best.arguments.keys()
+    connected = bool(best.root_frame) and other.root_frame == best.root_frame
+    rotated_by_settings = {"sensor_axes", "mount_rpy_deg"} & best.arguments.keys()
     alike = other.kind == best.kind and own_settings(other) == own_settings(best)
-    return tied and alike and not (turned_by_hand or other.problems)
+    return connected and alike and not (rotated_by_settings or other.problems)

@@ -19,7 +19,7 @@ from seq_nodes.sources.transforms import mounting_matrix
 
 _HUMAN_SCALE = (0.45, 1.6)
 _LYING_DEG = 60
-_ABOVE_BEDS_M = 1.2
+_ABOVE_BEDS_M = 1.2  # someone whose hips are further from z = 0 is not lying on a floor or a bed
 
 
 def check_unit(checkup: Checkup, sightings: Sequence[Sighting], given: SkeletonInput) -> None:
@@ -41,11 +41,11 @@ def check_axes(checkup: Checkup, sightings: Sequence[Sighting], given: SkeletonI
     """
     metres = METRES[checkup.settings(given).length_unit]
     gait = Gait()
-    trunks, walking_trunks, heights_m = [], [], []
+    trunks, walking_trunks, hip_heights_m = [], [], []
     for sighting in sightings:
         joints = metres * with_nan_for_zeros(sighting.joints)
         trunks += list(gait.observe(joints, sighting.stamp_ns))
-        heights_m += list(joints[:, 7, 2])
+        hip_heights_m += list(joints[:, 7, 2])
         if (steady := gait.up()) is not None and gait.walks(steady):
             walking_trunks.append(steady)
     if not trunks:
@@ -58,7 +58,7 @@ def check_axes(checkup: Checkup, sightings: Sequence[Sighting], given: SkeletonI
         return tilt_deg((mount @ axes_matrix(axes))[:3, :3] @ up)
 
     proposal = upright_settings(up, axes, given.mount_rpy_deg)
-    off_the_floor = abs(np.nanmedian(heights_m)) > _ABOVE_BEDS_M
+    off_the_floor = abs(np.nanmedian(hip_heights_m)) > _ABOVE_BEDS_M
     if not (walking_trunks or off_the_floor) and lean_deg(axes) > _LYING_DEG:
         words = " ".join(f"{name}:={value}" for name, value in proposal.items())
         checkup.notes.append(

@@ -28,7 +28,7 @@ _ALTERNATION_M = 0.3
 def check_people(
     checkup: Checkup, recording: Recording, given: SkeletonInput, model: TrackerModel
 ) -> None:
-    """Work out the settings from the first frames with people, and try them on those frames."""
+    """Infer the settings from the first frames with people, and try them on those frames."""
     first_drops = Drops(recording, limit=MAX_DROPS)  # decoding reports the same drops below
     sightings = _sightings(recording, checkup.topic, given, first_drops)
     seen = list(itertools.islice(filter(_has_people, sightings), _MAX_FRAMES))
@@ -75,7 +75,7 @@ def _first_frames(
     """Decode the recording from its first person on, and report what is dropped."""
     decoder, drops = SkeletonDecoder(settings), checkup.drops(recording)
     every = people_through(decoder, recording, checkup.topic, drops)
-    from_first = itertools.dropwhile(lambda frame: not len(_places(frame)), every)
+    from_first = itertools.dropwhile(lambda frame: not len(_positions(frame)), every)
     frames = list(itertools.islice(from_first, _MAX_FRAMES))
     drops.report(bool(frames), "every joint is missing; check min_confidence")
     checkup.notes += decoder.health().causes
@@ -87,7 +87,7 @@ def _first_frames(
     return frames
 
 
-def _places(frame: Skeletons | Positions) -> Array:
+def _positions(frame: Skeletons | Positions) -> Array:
     """Return where each person is on the ground."""
     if isinstance(frame, Positions):
         return frame.points[:, :2]
@@ -96,13 +96,13 @@ def _places(frame: Skeletons | Positions) -> Array:
 
 def _check_one_view(checkup: Checkup, frames: Sequence[Skeletons | Positions]) -> None:
     """Detect two sensors with one frame_id: their people jump away and back in turn."""
-    places = [_places(frame) for frame in frames if frame.sensor == frames[0].sensor]
+    positions = [_positions(frame) for frame in frames if frame.sensor == frames[0].sensor]
     returns = 0
-    for before, now, after in zip(places, places[1:], places[2:], strict=False):
+    for before, now, after in zip(positions, positions[1:], positions[2:], strict=False):
         gone = _nearest_distances(before, now) > _ALTERNATION_M
         back = _nearest_distances(before, after) < _ALTERNATION_M
         returns += len(before) > 0 and bool((gone & back).all())
-    if returns > max(len(places) / 3, 5):
+    if returns > max(len(positions) / 3, 5):
         checkup.problems.append(
             "the frames alternate between two views, as from two sensors with one frame_id;"
             " give each sensor its own frame, and put both on /tf_static"
@@ -118,7 +118,7 @@ def _nearest_distances(points: Array, others: Array) -> Array:
 def _check_tracking(
     checkup: Checkup, frames: Sequence[Skeletons | Positions], model: TrackerModel
 ) -> None:
-    counts = np.array([len(_places(frame)) for frame in frames])
+    counts = np.array([len(_positions(frame)) for frame in frames])
     joints = [
         frame.joints for frame in frames if isinstance(frame, Skeletons) and len(frame.joints)
     ]

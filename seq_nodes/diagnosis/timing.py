@@ -14,9 +14,8 @@ _MAX_DISORDERED_SHARE = 0.05
 def check_timing(checkup: Checkup, frames: Sequence[tuple[str, int]]) -> None:
     """Check the rate and the order of the first sensor's frames, given as sensor and stamp."""
     steps_s = np.diff([stamp_ns for sensor, stamp_ns in frames if sensor == frames[0][0]]) / NS
-    if (disordered := np.count_nonzero(steps_s <= 0)) > max(
-        _MAX_DISORDERED_SHARE * len(steps_s), 1
-    ):
+    disordered = np.count_nonzero(steps_s <= 0)
+    if disordered > max(_MAX_DISORDERED_SHARE * len(steps_s), 1):
         checkup.problems.append(
             f"{disordered} of {len(steps_s) + 1} frames are stamped no later than the one before,"
             " as when two sensors or clocks share a topic and a frame_id; give each its own"

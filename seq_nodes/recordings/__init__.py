@@ -1,1 +1,1 @@
-"""Messages, bags and files to and from stamped arrays."""
+"""Reading and writing bags and files."""

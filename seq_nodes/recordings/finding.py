@@ -1,4 +1,4 @@
-"""Which paths are recordings, and what they hold."""
+"""Finding which paths are recordings, and what they hold."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -58,7 +58,7 @@ def recordings_in(paths: Iterable[Path], note: Note = log_note) -> list[Path]:
                 f" {advice_for(Path(name).suffix for name in skipped) or 'check the path'}"
             )
         if skipped:
-            note(f"{path}: skipped {names}, being no audio, skeletons, detections or bag")
+            note(f"{path}: skipped {names}, which hold no audio, skeletons, detections or bag")
         found += filter(judged.__getitem__, judged)
     return found
 

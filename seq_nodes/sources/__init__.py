@@ -1,1 +1,1 @@
-"""Messages to stamped arrays, live and offline."""
+"""Decoding messages into stamped arrays, live and offline."""

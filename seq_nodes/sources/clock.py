@@ -7,8 +7,8 @@ from seq_nodes.sources.alternation import Alternation
 from seq_nodes.streams import NS
 
 _KEPT_LATENCIES = 15
-_JUMP_NS = NS // 2
-_LASTING_NS = 3 * NS // 2
+_JUMP_NS = NS // 2  # a larger step between two stamps is a jump
+_CATCH_UP_NS = 3 * NS // 2  # a delayed sensor catches up within this time
 _DELAY_NS = (-NS // 2, 2 * NS)
 """The range of arrival minus stamp. A stamp outside it is from another clock."""
 _DRIFT = 1e-3  # the largest rate error of a clock: ten times that of a poor crystal
@@ -42,20 +42,20 @@ class StampFiller:
 class SensorClock:
     """Maps the stamps of a sensor that has a clock of its own onto the robot's clock.
 
-    The robot's clock is that of the sensor's poses on /tf. `lag_ns` is their arrival time minus
-    their stamp. Without poses it is None, and only stamps that count from power-on are mapped. The
-    offset is taken from the least delayed message, so that jitter does not affect it.
+    The robot's clock is that of the sensor's poses on /tf.
+    `lag_ns` is the arrival time of those poses minus their stamp, or None if there are no poses.
+    Without poses, only stamps that count from power-on are mapped.
+    The offset is taken from the least delayed message, so that jitter does not affect it.
     """
 
     def __init__(self) -> None:
         self.offset_ns = 0
-        self._agreed = False
-        """Whether the stamps have been seen to be on the robot's clock."""
+        self._on_robot_clock = False
         self._last: tuple[int, int] | None = None
 
     def time_of(self, stamp_ns: int, arrival_ns: int, lag_ns: int | None) -> int:
         self.offset_ns = self.offset_for(stamp_ns, arrival_ns, lag_ns)
-        self._agreed = not self.offset_ns and (self._agreed or lag_ns is not None)
+        self._on_robot_clock = not self.offset_ns and (self._on_robot_clock or lag_ns is not None)
         self._last = (stamp_ns, arrival_ns)
         return stamp_ns + self.offset_ns
 
@@ -65,11 +65,11 @@ class SensorClock:
         behind_ns = arrival_ns - stamp_ns - (lag_ns or 0)
         if early_ns < behind_ns < late_ns:
             return 0
-        if lag_ns and 0 < lag_ns < late_ns:  # poses that are only late share the arrival's clock
+        if lag_ns and 0 < lag_ns < late_ns:  # the poses are just delayed, on the arrival's clock
             behind_ns += lag_ns
         if self._last:
             step_ns, waited_ns = stamp_ns - self._last[0], arrival_ns - self._last[1]
-            if early_ns < step_ns < waited_ns + late_ns and self._agreed:
+            if early_ns < step_ns < waited_ns + late_ns and self._on_robot_clock:
                 return 0  # the message is late, and its clock has not been set
             if early_ns < behind_ns - self.offset_ns < late_ns:
                 return min(behind_ns, self.offset_ns + round(_DRIFT * waited_ns))
@@ -77,6 +77,7 @@ class SensorClock:
 
 
 def counts_from_power_on(stamp_ns: int, arrival_ns: int) -> bool:
+    """Whether the arrival time is a date, while the stamp is too small to be one."""
     return stamp_ns < _FIRST_DATE_NS < arrival_ns
 
 
@@ -91,7 +92,7 @@ class ClockCheck:
         self._last_ns: int | None = None
         self._newest_ns = 0
         self._went_forward = False
-        self._alternation = Alternation(_LASTING_NS)
+        self._alternation = Alternation(_CATCH_UP_NS)
 
     def check(self, stamp_ns: int, arrival_ns: int) -> None:
         """Raise SetupError for a message on the slower of two clocks."""

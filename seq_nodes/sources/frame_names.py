@@ -1,4 +1,4 @@
-"""Telling from their names which frames on /tf are level, and which belong to sensors."""
+"""Inferring from their names which frames on /tf are level, and which belong to sensors."""
 
 import re
 from itertools import combinations
@@ -38,7 +38,7 @@ def names_sensor(frame: str) -> bool:
 
 
 def names_carrier(frame: str) -> bool:
-    """Whether the name is that of a robot's or a world's frame, in which no rays start."""
+    """Whether the name is that of a robot's body or of the world. No rays start there."""
     return bool(_ODOMETRY.search(frame) or (_CARRIER.search(frame) and not names_sensor(frame)))
 
 

@@ -9,27 +9,28 @@ from seq_nodes.streams import MAX_SCAN_POINTS, NS, Array, Scan
 
 SCAN_NS = NS // 10
 _SIMULTANEOUS_NS = NS // 100  # no sensor makes two scans within this time
-_MAX_UNITS = 8
+_MAX_UNITS = 8  # Lidars that share one topic
 _BEARINGS, _ELEVATIONS = 720, 115  # cells of half a degree by one degree
 _FASTEST_TURN_NS = NS // 22
-_REPEATED_SHARE = 0.75
+_REPEATED_SHARE = 0.75  # a message with this share of known directions begins a new scan
 _MIN_TURN_POINTS, _TURN_SECTORS = 10_000, 12
-_PROBE_POINTS, _VIEW_POINTS = 300, 70_000
-_LEARNT_SCANS = 3
+_PROBE_POINTS, _VIEW_POINTS = 300, 70_000  # sample sizes of the later and the earlier message
+_LEARNT_SCANS = 3  # the number of messages in a scan is taken from this many scans
 
 
 class Gatherer:
     """Joins one sensor's part turns, sparse messages or several units into whole scans.
 
-    A scan ends after SCAN_NS, or when a message repeats the rays of the scan's first message. It is
-    returned as soon as it has as many messages as the scans before it, so whole turns pass
-    unchanged and without delay. The first scan waits for the next message, unless it is dense and
-    covers the full circle. A scan has the stamp and the pose of its first message.
+    A scan ends after SCAN_NS, or when a message repeats the rays of the scan's first message.
+    It is returned as soon as it has as many messages as the scans before it.
+    Whole turns therefore pass unchanged and without delay.
+    The first scan waits for the next message, unless it is dense and covers the full circle.
+    A scan has the stamp and the pose of its first message.
     """
 
     def __init__(self) -> None:
         self._parts: list[Scan] = []
-        self._returned = False
+        self._emitted = False
         self._counts: deque[int] = deque(maxlen=_LEARNT_SCANS)
 
     @property
@@ -40,21 +41,21 @@ class Gatherer:
     def add(self, part: Scan) -> list[Scan]:
         """Take the next message's points, and return the scans that are now whole."""
         if self.messages_a_scan <= 1 and not np.isfinite(part.points[:, 0]).any():
-            return [part]  # it is left for the extractor to refuse
+            return [part]  # the extractor refuses a scan without returns, and names the cause
         whole = []
         if self._parts and self._begins_scan(part):
             whole = self.flush()
             self._counts.append(len(self._parts))
-            self._parts, self._returned = [], False
+            self._parts, self._emitted = [], False
         self._parts.append(part)
         expected = self.messages_a_scan or int(_is_whole_turn(part.points))
         return whole + (self.flush() if len(self._parts) == expected else [])
 
     def flush(self) -> list[Scan]:
         """Return the scan that still waits for messages, when no more will come."""
-        if self._returned or not self._parts:
+        if self._emitted or not self._parts:
             return []
-        self._returned = True
+        self._emitted = True
         first, *others = self._parts
         if not others:
             return [first]
@@ -112,8 +113,8 @@ def _cells(points: Array, limit: int, bearings: int) -> tuple[Array, Array]:
     step = len(points) // limit | 1  # an odd step samples all of the sensor's lines
     x, y, z = np.ascontiguousarray(points[::step].T)
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-        rise = z / np.sqrt(x * x + y * y + z * z)
-    real = np.abs(rise) <= 1
-    rows = (rise[real] + 1) * (_ELEVATIONS / 2)
-    columns = (np.arctan2(y[real], x[real]) / np.float32(2 * np.pi) + 1) * bearings
+        sines = z / np.sqrt(x * x + y * y + z * z)
+    valid = np.abs(sines) <= 1
+    rows = (sines[valid] + 1) * (_ELEVATIONS / 2)
+    columns = (np.arctan2(y[valid], x[valid]) / np.float32(2 * np.pi) + 1) * bearings
     return rows.astype(np.intp), columns.astype(np.intp) % bearings

@@ -33,10 +33,11 @@ class Placement:
         self.transforms = TransformTree()
         self._settings = settings
         self._has_mount = any(settings.mount_xyz_m + settings.mount_rpy_deg)
-        self._heard_ns: int | None = None
+        self._first_seen_ns: int | None = None
+        """When the first sensor last saw something."""
         self._alternation = Alternation()
         self._last_was_first = False
-        self._adopt("")
+        self._set_first_sensor("")
 
     @property
     def frame_id(self) -> str:
@@ -45,7 +46,7 @@ class Placement:
 
     @property
     def upright_link(self) -> Link | None:
-        """The static transform that ties the sensor to the results' frame, if /tf lacks it."""
+        """The static transform that connects the sensor to the results' frame, if /tf lacks it."""
         parent, child, mount_frame = self.sensor_frame, self.frame_id, self._settings.mount_frame
         mounting = np.eye(4) if self.mounting is None else self.mounting
         if mount_frame and parent and not self.transforms.connects(mount_frame, parent):
@@ -63,32 +64,36 @@ class Placement:
 
     def expect(self, frame_id: str) -> None:
         """Take the results' frame from an empty message, as long as nothing has been seen."""
-        if self._heard_ns is None and frame_id and not self.sensor_frame:
-            self._adopt(frame_id)
+        if self._first_seen_ns is None and frame_id and not self.sensor_frame:
+            self._set_first_sensor(frame_id)
 
     def awaits_tf(self, frame_id: str, stamp_ns: int) -> bool:
         """Whether `matrix` needs a transform that has not come in yet."""
         if fixed_frame := self._settings.fixed_frame:
             source = self._settings.mount_frame or frame_id
             return bool(source) and not self.transforms.reaches(fixed_frame, source, stamp_ns)
-        if self._heard_ns is None or frame_id in ("", self.sensor_frame):
+        if self._first_seen_ns is None or frame_id in ("", self.sensor_frame):
             return False
         return not self.transforms.reaches(self.sensor_frame, frame_id, stamp_ns)
 
     def matrix(self, frame_id: str, stamp_ns: int, arrival_ns: int) -> Array | None:
         """Return the 4 x 4 matrix from a sensor's frame to `self.frame_id`; None for identity."""
         settings = self._settings
-        left_to_tf = settings.fixed_frame and not settings.mount_frame and not self._has_mount
+        axes_from_tf = settings.fixed_frame and not settings.mount_frame and not self._has_mount
         if frame_id != self.sensor_frame:
-            if self._heard_ns is None or left_to_tf or self._replaces_first(frame_id, arrival_ns):
-                self._adopt(frame_id)
+            if (
+                self._first_seen_ns is None
+                or axes_from_tf
+                or self._replaces_first(frame_id, arrival_ns)
+            ):
+                self._set_first_sensor(frame_id)
             else:
                 return self._into_fixed(self._via_first(frame_id, stamp_ns, arrival_ns), stamp_ns)
-        self._heard_ns = arrival_ns
+        self._first_seen_ns = arrival_ns
         self._last_was_first = True
         return self._into_fixed(self.mounting, stamp_ns)
 
-    def _adopt(self, frame_id: str) -> None:
+    def _set_first_sensor(self, frame_id: str) -> None:
         settings = self._settings
         axes = self._axes_matrix(frame_id)
         self.sensor_frame = frame_id
@@ -106,24 +111,24 @@ class Placement:
         settings = self._settings
         if settings.sensor_axes != "auto":
             return settings.sensor_axes
-        left_to_tf = settings.fixed_frame and not settings.mount_frame
-        return "z_up" if left_to_tf else axes_by_name(frame_id)
+        axes_from_tf = settings.fixed_frame and not settings.mount_frame
+        return "z_up" if axes_from_tf else axes_by_name(frame_id)
 
     def _axes_matrix(self, frame_id: str) -> Array | None:
-        """Return the matrix that turns a frame's z up, or None if z is up already."""
+        """Return the matrix that rotates a frame so that z is up, or None if z is up already."""
         axes = self.axes_of(frame_id)
         return None if axes == "z_up" else axes_matrix(axes)
 
     def _replaces_first(self, frame_id: str, arrival_ns: int) -> bool:
-        silent = abs(arrival_ns - (self._heard_ns or 0)) > _REPLACED_NS
-        return silent and (self._has_mount or not self._tied_to_first(frame_id))
+        silent = abs(arrival_ns - (self._first_seen_ns or 0)) > _REPLACED_NS
+        return silent and (self._has_mount or not self._connected_to_first(frame_id))
 
-    def _tied_to_first(self, frame_id: str) -> bool:
+    def _connected_to_first(self, frame_id: str) -> bool:
         return self.transforms.connects(self.sensor_frame, frame_id)
 
     def _via_first(self, frame_id: str, stamp_ns: int, arrival_ns: int) -> Array:
         """Return the matrix from a further sensor's frame to the first sensor's mounted frame."""
-        if self._has_mount or not self._tied_to_first(frame_id):
+        if self._has_mount or not self._connected_to_first(frame_id):
             both_send = self._alternation.update(self._last_was_first, arrival_ns)
             self._last_was_first = False
             raise (SetupError if both_send else InputError)(

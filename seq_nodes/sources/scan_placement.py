@@ -1,4 +1,4 @@
-"""Where a cloud's rays start and which way is up, from /tf and the settings."""
+"""Finding from /tf and the settings where a cloud's rays start, and which way is up."""
 
 from contextlib import suppress
 
@@ -34,14 +34,14 @@ class ScanPlacement(Placement):
         self._stamp_ns = 0
         self.ray_frames: dict[tuple[str, str], str] = {}
         """For each topic and frame of clouds, the frame in which their rays start."""
-        self._left_to_tf = settings.sensor_axes == "auto" and not (
+        self._up_from_tf = settings.sensor_axes == "auto" and not (
             settings.fixed_frame or settings.mount_frame or any(settings.mount_rpy_deg)
         )
         super().__init__(settings)
 
     @property
     def started(self) -> bool:
-        return self._heard_ns is not None
+        return self._first_seen_ns is not None
 
     @property
     def needs_dynamic_tf(self) -> bool:
@@ -49,8 +49,8 @@ class ScanPlacement(Placement):
         if self._settings.fixed_frame or not self.ray_frames:
             return True
         level = level_frame(self.transforms, self.sensor_frame) or self.sensor_frame
-        ends = {level, *(frame for _, frame in self.ray_frames), *self.ray_frames.values()}
-        return not all(self.transforms.is_static(self.sensor_frame, end) for end in ends)
+        needed = {level, *(frame for _, frame in self.ray_frames), *self.ray_frames.values()}
+        return not all(self.transforms.is_static(self.sensor_frame, end) for end in needed)
 
     def health(self) -> Health:
         """Warn while it is unknown where the rays start."""
@@ -58,14 +58,14 @@ class ScanPlacement(Placement):
 
     def awaits(self, frame_id: str, stamp_ns: int, topic: str) -> bool:
         """Whether `place` needs a transform that has not come in yet."""
-        ends = [self.ray_frames.get((topic, frame_id)) or self._settings.sensor_frame or frame_id]
+        needed = [self.ray_frames.get((topic, frame_id)) or self._settings.sensor_frame or frame_id]
         if not self.started and frame_id:
-            if self._left_to_tf:
-                ends.append(level_frame(self.transforms, frame_id))
+            if self._up_from_tf:
+                needed.append(level_frame(self.transforms, frame_id))
             if names_carrier(frame_id) and not self._settings.sensor_frame:
                 choices = sensor_choices(self.transforms, frame_id, topic)
-                ends += list(filter(names_sensor, choices)) or [""]
-        known = all(self.transforms.reaches(frame_id, end, stamp_ns) for end in ends)
+                needed += list(filter(names_sensor, choices)) or [""]
+        known = all(self.transforms.reaches(frame_id, end, stamp_ns) for end in needed)
         return not known or self.awaits_tf(frame_id, stamp_ns)
 
     def place(
@@ -85,42 +85,44 @@ class ScanPlacement(Placement):
         return Scan(points, stamp_ns, self.frame_id, pose, sensor, self._up_known())
 
     def is_optical(self, frame_id: str, stamp_ns: int) -> bool:
-        """Whether the frame's z looks forward, by the settings, or else /tf, or else its name."""
+        """Whether the frame's z points forward. The settings decide, or else /tf, or its name."""
         axes = self._settings.sensor_axes
-        if axes == "auto" and (turn := self._turn_to_level(frame_id, stamp_ns)) is not None:
-            z_rise, y_drop = turn[2, 2], -turn[2, 1]
-            if max(z_rise, y_drop) > 0.5:
-                return bool(y_drop > z_rise)
+        if axes == "auto" and (to_level := self._into_level_frame(frame_id, stamp_ns)) is not None:
+            z_up, y_down = to_level[2, 2], -to_level[2, 1]
+            if max(z_up, y_down) > 0.5:
+                return bool(y_down > z_up)
         return (axes_by_name(frame_id) if axes == "auto" else axes) in ("optical", "azure_depth")
 
     def _axes_matrix(self, frame_id: str) -> Array | None:
+        """Return the rotation that levels a frame by /tf, and keeps its heading."""
         named = super()._axes_matrix(frame_id)
-        turn = self._turn_to_level(frame_id, self._stamp_ns) if self._left_to_tf else None
-        if turn is None:
+        to_level = self._into_level_frame(frame_id, self._stamp_ns) if self._up_from_tf else None
+        if to_level is None:
             return named
-        if named is None and turn[2, 2] > _LEVEL_COSINE:
+        if named is None and to_level[2, 2] > _LEVEL_COSINE:
             return None
-        forward = turn[:3, :3] @ axes_matrix(axes_by_name(frame_id))[0, :3]
+        forward = to_level[:3, :3] @ axes_matrix(axes_by_name(frame_id))[0, :3]
         yaw_deg = np.degrees(np.arctan2(forward[1], forward[0]))
-        upright = mounting_matrix((0, 0, 0), (0, 0, -yaw_deg)) @ turn
+        upright = mounting_matrix((0, 0, 0), (0, 0, -yaw_deg)) @ to_level
         upright[:3, 3] = 0
         return upright
 
-    def _turn_to_level(self, frame_id: str, stamp_ns: int) -> Array | None:
+    def _into_level_frame(self, frame_id: str, stamp_ns: int) -> Array | None:
         if level := level_frame(self.transforms, frame_id):
             with suppress(InputError):
                 return self.transforms.lookup(level, frame_id, stamp_ns)
         return None
 
     def _up_known(self) -> bool:
+        """Whether /tf or a setting shows that z is up in the results' frame."""
         settings = self._settings
         if settings.fixed_frame:
             return not names_sensor(settings.fixed_frame)
-        if not self._left_to_tf:
+        if not self._up_from_tf:
             return settings.sensor_axes != "auto" or axes_by_name(self.sensor_frame) == "z_up"
-        turn = self._turn_to_level(self.sensor_frame, self._stamp_ns)
+        to_level = self._into_level_frame(self.sensor_frame, self._stamp_ns)
         up = (0, 0, 1) if self.mounting is None else self.mounting[2, :3]
-        return turn is not None and bool(turn[2, :3] @ up > _LEVEL_COSINE)
+        return to_level is not None and bool(to_level[2, :3] @ up > _LEVEL_COSINE)
 
     def _ray_frame(self, frame_id: str, topic: str) -> str:
         """Return the frame in which the rays start. An uncertain answer is not cached."""

@@ -1,4 +1,4 @@
-"""The one decoder for raw scans, live and recorded."""
+"""Decoding the messages of Lidars and depth cameras, live and recorded."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -38,7 +38,7 @@ class _Group:
 
     name: str
     topic: str
-    place: Array
+    position: Array
     gatherer: Gatherer = field(default_factory=Gatherer)
 
 
@@ -56,7 +56,7 @@ class ScanDecoder:
         self._groups: dict[str, _Group] = {}
 
     def health(self) -> Health:
-        """Warn of what looks wrong with the source, though no message was dropped for it."""
+        """Warn of problems with the source that cause no message to be dropped."""
         offset_s = round(self.clock_offset_ns / NS, 3)
         values = Health.of(messages_a_scan=self.messages_a_scan, clock_offset_s=offset_s)
         return self.placement.health() + values
@@ -77,7 +77,7 @@ class ScanDecoder:
         lag_ns = self.transforms.lag_ns(self.settings.mount_frame or frame_id, arrival_ns)
         undecided = not self.placement.started and lag_ns is None
         if undecided and counts_from_power_on(stamp_ns, arrival_ns):
-            return True  # /tf may yet show that the robot has the same clock
+            return True  # /tf may still show that the robot has the same clock
         clock = self._clocks.get((topic, frame_id), SensorClock())
         stamp_ns += clock.offset_for(stamp_ns, arrival_ns, lag_ns)
         return self.placement.awaits(frame_id, stamp_ns, topic)
@@ -110,6 +110,7 @@ class ScanDecoder:
         stamp_ns = self._clocks[topic, frame_id].time_of(stamp_ns, arrival_ns, lag_ns)
         self._clock_check.check(stamp_ns, arrival_ns)
 
+        # A depth image gives optical axes, whatever axes its frame has.
         if hasattr(message, "encoding") and not self.placement.is_optical(frame_id, stamp_ns):
             points = points @ _optical_axes().T
         elif self._is_misnamed(points, frame_id, stamp_ns):
@@ -128,13 +129,13 @@ class ScanDecoder:
     def _gathered(self, part: Scan, topic: str) -> list[Scan]:
         """Add a part to its group. Units that are near each other share a group."""
         if part.sensor not in self._groups:
-            place = np.zeros(3) if part.pose is None else part.pose[:3, 3]
+            position = np.zeros(3) if part.pose is None else part.pose[:3, 3]
             near = (
                 group
                 for group in self._groups.values()
-                if group.topic == topic and np.linalg.norm(group.place - place) < _ONE_ROBOT_M
+                if group.topic == topic and np.linalg.norm(group.position - position) < _ONE_ROBOT_M
             )
-            self._groups[part.sensor] = next(near, _Group(part.sensor, topic, place))
+            self._groups[part.sensor] = next(near, _Group(part.sensor, topic, position))
         group = self._groups[part.sensor]
         return [replace(scan, sensor=group.name) for scan in group.gatherer.add(part)]
 

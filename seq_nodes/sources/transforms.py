@@ -20,8 +20,8 @@ EXTRAPOLATION_NS = NS // 4
 MAX_FRAMES = 2000
 _MAX_SAMPLES = 3000  # 30 s of odometry, which is longer than a node's queue
 _STILL_NS = 2 * NS  # a link that is not moving, such as map to odom, is valid for this long
-_STILL_PER_S = 1e-3
-_MOVED = 0.05  # in metres, or in a quaternion's units, which makes 6 degrees
+_STILL_PER_S = 1e-3  # a link that changes more slowly than this is not moving
+_MOVED = 0.05  # a link has moved once its pose differs by 5 cm or about 6 degrees
 _JUMP_NS = NS
 _BASELINE_NS = NS // 20  # velocity is taken over at least this, so that jitter is not magnified
 
@@ -34,6 +34,7 @@ def rotation_class() -> Any:
 
 
 def rigid_matrix(xyz: Any, rotation: Any) -> Array:
+    """Return the 4 x 4 matrix of a position and a SciPy Rotation."""
     matrix = np.eye(4)
     matrix[:3, :3] = rotation.as_matrix()
     matrix[:3, 3] = xyz
@@ -110,9 +111,9 @@ class _History:
         share = (stamp_ns - before.stamp_ns) / span_ns
         rotation = rotation_class()
         start = rotation.from_quat(before.quaternion)
-        turn = start.inv() * rotation.from_quat(after.quaternion)
+        change = start.inv() * rotation.from_quat(after.quaternion)
         xyz = np.add(before.xyz, share * np.subtract(after.xyz, before.xyz))
-        return rigid_matrix(xyz, start * rotation.from_rotvec(share * turn.as_rotvec()))
+        return rigid_matrix(xyz, start * rotation.from_rotvec(share * change.as_rotvec()))
 
     @property
     def first_ns(self) -> int:
@@ -157,10 +158,10 @@ class TransformTree:
         for stamped in message.transforms:
             parent = stamped.header.frame_id.lstrip("/")
             child = stamped.child_frame_id.lstrip("/")
-            place = stamped.transform.translation
-            turn = stamped.transform.rotation
-            xyz = (place.x, place.y, place.z)
-            quaternion = (turn.x, turn.y, turn.z, turn.w)
+            position = stamped.transform.translation
+            rotation = stamped.transform.rotation
+            xyz = (position.x, position.y, position.z)
+            quaternion = (rotation.x, rotation.y, rotation.z, rotation.w)
             if 0.9 < math.hypot(*quaternion) < 1.1 and math.hypot(*xyz) < 1e8 and parent != child:
                 sample = _Sample(stamp_of(stamped.header), xyz, quaternion)
                 self._add(parent, child, static, sample).arrival_ns = arrival_ns
@@ -187,7 +188,7 @@ class TransformTree:
         return all(self._links[frame].reaches(stamp_ns) for frame in route[0] + route[1])
 
     def is_static(self, target: str, source: str) -> bool:
-        """Whether /tf_static alone ties the two frames together."""
+        """Whether /tf_static alone connects the two frames."""
         route = self._route(target, source)
         return route is not None and all(self._links[name].static for name in route[0] + route[1])
 

@@ -17,7 +17,7 @@ _PART_NAMES = (
 
 
 def is_bag(path: Path) -> bool:
-    """Whether `path` is a bag's folder or one of its files, and no folder of several recordings."""
+    """Whether `path` is a bag's folder or one of its files. A folder of several bags is not."""
     if not path.is_dir():
         return path.name == METADATA or bool(_STORAGE_NAME.fullmatch(path.name))
     if (path / METADATA).is_file():

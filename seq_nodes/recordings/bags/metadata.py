@@ -1,4 +1,4 @@
-"""The metadata.yaml of a rosbag2 bag."""
+"""Writing the metadata.yaml of a rosbag2 bag."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -30,7 +30,7 @@ class FileSummary:
 def write_metadata(
     path: Path, topics: dict[str, tuple[str, bool]], files: list[FileSummary]
 ) -> None:
-    """`topics` gives each topic's type, and whether it is latched."""
+    """Write the file. `topics` gives each topic's type, and whether it is latched."""
     described = [
         {
             "topic_metadata": {

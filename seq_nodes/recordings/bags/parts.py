@@ -1,4 +1,4 @@
-"""One file of a bag, read by mcap or by rosbags."""
+"""Reading one storage file of a bag, with mcap or with rosbags."""
 
 import io
 import shutil
@@ -13,7 +13,6 @@ from typing import Any, Protocol
 
 import zstandard
 from mcap.reader import NonSeekingReader, SeekingReader
-from rosbags import rosbag1, rosbag2
 
 from seq_nodes.errors import InputError
 from seq_nodes.recordings.bags.serialization import TopicType
@@ -49,6 +48,8 @@ def open_part(path: Path, stack: ExitStack) -> Part:
     if start.startswith(b"SQLite"):
         return _sqlite_part(path, stack)
     if start.startswith(b"#ROSBAG"):
+        from rosbags import rosbag1  # the readers take long to import, and MCAP needs neither
+
         try:
             return _RosbagsPart(stack.enter_context(rosbag1.Reader(path)), "ros1")
         except rosbag1.ReaderError as error:
@@ -117,6 +118,8 @@ class _RosbagsPart:
 
 def _sqlite_part(path: Path, stack: ExitStack) -> Part:
     """Open a sqlite3 file. A write-ahead log, which rosbags ignores, is applied to a copy."""
+    from rosbags import rosbag2
+
     logs = [path.with_name(path.name + ending) for ending in ("-wal", "-journal")]
     logs = [log for log in logs if log.is_file() and log.stat().st_size]
     copy = _scratch(stack) / "part.db3"

@@ -145,10 +145,11 @@ class Bag(Topics):
 
 
 Recording = Path | Topics
-"""A file or a bag; or a bag that is open already, to be read several times."""
+"""The path of a file or a bag, or an open bag that can be read several times."""
 
 
 def opened(path: Recording, note: Note) -> AbstractContextManager[Topics]:
+    """Open a bag for a `with` block. A bag that is open already stays open after the block."""
     return nullcontext(path) if isinstance(path, Topics) else Bag(path, note)
 
 

@@ -30,7 +30,7 @@ class Table(NamedTuple):
 
 
 def own_topic(bag: Topics, ending: str, namespace: str = "") -> str:
-    """The topic with messages whose name ends in `tracks`, `truth/people`...; empty for none."""
+    """Return the topic whose name has this ending and that has messages, or an empty text."""
     prefix = f"/{namespace.strip('/')}/" if namespace.strip("/") else "/"
     found = [
         name

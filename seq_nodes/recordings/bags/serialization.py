@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import zstandard
-from rosbags.convert.converter import migrate_message
 from rosbags.serde import SerdeError
 from rosbags.typesys import (
     Stores,
@@ -102,6 +101,8 @@ class Codec:
     def cdr(self, data: bytes) -> bytes:
         """Return the message as ROS 2 would send it."""
         if self._ros1:
+            from rosbags.convert.converter import migrate_message  # a slow import
+
             old, name, store = self.message(data), self._name, self._ros2_store
             new = migrate_message(self._stores[0], store, name, name, self._migrations, old)
             return bytes(store.serialize_cdr(new, name))

@@ -1,4 +1,4 @@
-"""Which topics of a bag hold people, scans or audio."""
+"""Finding which topics of a bag hold people, scans or audio."""
 
 import itertools
 import re
@@ -121,7 +121,7 @@ def _kind_of_topic(bag: Topics, name: str) -> str | None:
 
 
 def _kind_of_clouds(messages: Any) -> str | None:
-    """An empty cloud of bare points could be of either kind, so the first with points decides."""
+    """Return the kind of the first cloud that shows it. An empty cloud of x, y and z does not."""
     kind = None
     for message in messages:
         kind = cloud_kind(message) if message.fields else kind
@@ -131,7 +131,7 @@ def _kind_of_clouds(messages: Any) -> str | None:
 
 
 def _is_small_scan(message: Any) -> bool:
-    """Whether a cloud of bare points is flat, or has many points that form no bodies."""
+    """Whether a cloud has many points with only x, y and z, that are flat or form no bodies."""
     if len(message.fields) > 3 or message.width * message.height < _MIN_PARTICLES:
         return False
     try:
@@ -148,7 +148,8 @@ def _kind_of_poses(messages: Any) -> str | None:
         return None
     try:
         layout = LayoutChoice("auto").for_blocks(points_of([pose.position for pose in poses]), True)
-    except InputError:  # many are a localiser's particles; of a few, the decoder says what is wrong
+    except InputError:
+        # Many poses are a localiser's particles. For a few, the decoder will say what is wrong.
         return "skeletons" if len(poses) < _MIN_PARTICLES else None
     return "positions" if layout is POINTS else "skeletons"
 

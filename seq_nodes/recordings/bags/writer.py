@@ -60,7 +60,7 @@ class BagWriter:
     def add_topic(
         self, name: str, type_name: str, definition: str | None = None, latched: bool = False
     ) -> None:
-        """`definition` is the publisher's own concatenated .msg text, where that is known."""
+        """Add a topic. `definition` is the publisher's concatenated .msg text, if it is known."""
         if name not in self._topics:
             self._topics[name] = (type_name, latched)
             self._definitions[name] = definition_of(type_name, definition or "")
@@ -69,7 +69,7 @@ class BagWriter:
             raise InputError(f"{name} changed its type to {type_name}; start a new recording")
 
     def write(self, topic: str, log_time_ns: int, data: bytes) -> None:
-        """Raises InputError when the disk is full; what was flushed before stays readable."""
+        """Add a message. Raises InputError if the disk is full. Earlier chunks stay readable."""
         if log_time_ns < self._last_ns - NS:  # time went back, so a new chunk must begin
             self.flush()
         self._last_ns = log_time_ns

@@ -18,13 +18,13 @@ _SUFFIXES = {
 }  # fmt: skip
 _GUESSED_LENGTH = ("mp3", "aac", "ac3", "eac3", "amr")  # FFmpeg guesses their length
 _BLOCK_VALUES = 2**18
-_SHORTFALL_S = 0.5
-_TRAILER_BYTES = 4096
+_SHORTFALL_S = 0.5  # a file is cut off if it is this much shorter than its header says
+_TRAILER_BYTES = 4096  # tags may follow the end of a WAV file
 _WAVE_OPTIONS = {"max_size": "16384", "max_probe_packets": "1"}  # these make WAV much faster
 
 
 def holds_audio(path: Path) -> bool:
-    """Whether the name is an audio file's, even if it is damaged, or else FFmpeg finds sound."""
+    """Whether the file has the suffix of an audio file, or FFmpeg finds sound in it."""
     if path.suffix.lower() in _SUFFIXES:
         return True
     try:
@@ -59,7 +59,7 @@ def _blocks(path: Path, start: bytes, note: Note) -> Iterator[tuple[Array, int]]
     if wave_size + _TRAILER_BYTES < size:  # a killed recorder never corrected its header
         options["ignore_length"] = "1"
     damage: list[float] = []
-    heard_s = 0.0
+    decoded_s = 0.0
     # Before version 19, PyAV refuses tags that are not UTF-8 unless it gets this argument.
     version = int(av.__version__.partition(".")[0])
     tags: dict[str, Any] = {"metadata_errors": "replace"} if version < 19 else {}
@@ -69,16 +69,16 @@ def _blocks(path: Path, start: bytes, note: Note) -> Iterator[tuple[Array, int]]
         stream = container.streams.audio[0]
         if len(container.streams.audio) > 1:
             note(f"{path}: read only the first of its {len(container.streams.audio)} sound tracks")
-        for block, rate_hz in _gathered(_frames(container, stream, damage)):
-            heard_s += len(block) / rate_hz
+        for block, rate_hz in _joined(_frames(container, stream, damage)):
+            decoded_s += len(block) / rate_hz
             yield block, rate_hz
         stated_s = 0.0
         if stream.duration and stream.time_base and container.format.name not in _GUESSED_LENGTH:
             stated_s = float(stream.duration * stream.time_base)
-    if heard_s and damage:
+    if decoded_s and damage:
         note(f"{path} is damaged: left out {len(damage)} pieces, the first at {damage[0]:.1f} s")
-    elif heard_s and (heard_s < stated_s - _SHORTFALL_S or size + 1 < wave_size < 0x7FFF0000):
-        note(f"{path} is cut off: it ends after {heard_s:.1f} s, before its header says")
+    elif decoded_s and (decoded_s < stated_s - _SHORTFALL_S or size + 1 < wave_size < 0x7FFF0000):
+        note(f"{path} is cut off: it ends after {decoded_s:.1f} s, before its header says")
 
 
 def _frames(container: Any, stream: Any, damage: list[float]) -> Iterator[Any]:
@@ -103,7 +103,7 @@ def _frames(container: Any, stream: Any, damage: list[float]) -> Iterator[Any]:
         damage.append(time_s)
 
 
-def _gathered(frames: Iterator[Any]) -> Iterator[tuple[Array, int]]:
+def _joined(frames: Iterator[Any]) -> Iterator[tuple[Array, int]]:
     """Join frames into blocks. The rate and the channels may change within a file."""
     import av
 

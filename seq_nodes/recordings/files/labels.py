@@ -94,21 +94,22 @@ def read_labels(path: Path, recording: Path | None = None) -> list[Label]:
         problem = f"labels are over the limit of {MAX_LABELS}; give one row a sound"
         raise table.error(MAX_LABELS, problem)
     onsets, offsets = table.numbers("onset"), table.numbers("offset")
-    for row in np.flatnonzero((onsets < 0) | (offsets < onsets)):
+    for row in np.flatnonzero((onsets < 0) | (offsets < onsets)).tolist():
         problem = f"a label runs from {onsets[row]:g} to {offsets[row]:g} s; correct the times"
         raise table.error(row, problem)
     return sorted(map(Label, onsets.tolist(), offsets.tolist(), table.texts("label")))
 
 
 def _without_placeholders(table: Table, columns: Columns) -> Table:
-    """Leave out rows that only name a recording. DCASE's tables list one without events so."""
+    """Leave out rows that only name a recording. In DCASE's tables it has no events."""
     return table.where(np.any([~table.filled("file"), *map(table.filled, columns)], axis=0))
 
 
 def _rows_about(recording: Path | None, table: Table) -> Table:
     """Return the rows of one recording if a column names the recordings, or else all rows."""
-    # A spreadsheet may name a recording only on its first row.
-    names = list(itertools.accumulate(table.texts("file"), lambda above, name: name or above))
+    names = table.texts("file")
+    for row in range(1, len(names)):  # a spreadsheet may name a recording only on its first row
+        names[row] = names[row] or names[row - 1]
     scores = {n: _match_score(n, recording) if recording else 0 for n in dict.fromkeys(names)}
     if not any(scores) or (recording is None and len(scores) == 1):
         return table

@@ -50,7 +50,7 @@ def scan_files(path: Path) -> list[Path]:
         return []
     suffix = formats.most_common(1)[0][0]
     scans = [file for file in files if file.suffix.lower() == suffix]
-    if 2 * len(scans) <= len(files) and not _begin_with_scans(scans):
+    if 2 * len(scans) <= len(files) and not _are_readable(scans):
         return []  # a few .bin or .npy files beside other recordings may be anything
     return sorted(scans, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
 
@@ -63,11 +63,11 @@ def timed_scan_files(path: Path, rate_hz: float, note: Note) -> list[tuple[int, 
     elif timed := _timed_by_name(files):
         return timed
     else:
-        note(f"{path}: the names are no times, so the scans are taken at rate_hz, {rate_hz:g} Hz")
+        note(f"{path}: the names are not times, so the scans are taken at rate_hz, {rate_hz:g} Hz")
     return [(round(number * NS / rate_hz), file) for number, file in enumerate(files)]
 
 
-def _begin_with_scans(files: Sequence[Path]) -> bool:
+def _are_readable(files: Sequence[Path]) -> bool:
     with suppress(InputError):
         return len([read_scan_file(file) for file in files[:2]]) == 2
     return False

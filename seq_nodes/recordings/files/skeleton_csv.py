@@ -13,7 +13,7 @@ from seq_nodes.recordings.files.tables import NO_ID, PLACES, Table, has_columns,
 from seq_nodes.recordings.files.times import seconds_per_unit, stamp_ns_of
 from seq_nodes.sources.settings import METRES, SkeletonInput
 from seq_nodes.sources.skeletons.joint_layouts import NATIVE, POINTS, Layout, joint_index
-from seq_nodes.sources.skeletons.layout_choice import LayoutChoice, spread_over
+from seq_nodes.sources.skeletons.layout_choice import LayoutChoice, sample_indices
 from seq_nodes.sources.skeletons.proportions import could_be_people
 from seq_nodes.sources.skeletons.sighting import Sighting, by_person, picked
 from seq_nodes.streams import JOINT_NAMES, Array
@@ -137,7 +137,7 @@ class _File:
         bodies = np.concatenate(sample)
         complete = len(self._joint_numbers) > highest
         layouts = LayoutChoice(settings.joint_layout)
-        layout = layouts.for_numbered(bodies[spread_over(len(bodies))], highest, complete)
+        layout = layouts.for_numbered(bodies[sample_indices(len(bodies))], highest, complete)
         for cause in layouts.health().causes:
             note(cause)
         return layout
@@ -163,7 +163,9 @@ def _period(rows: Array) -> float:
     """Return the median time between two measurements of the commonest joint, or 0."""
     keys = _keys(rows)
     values, counts = np.unique(keys[keys != _UNUSED], return_counts=True)
-    times = np.unique(rows["t"][keys == values[counts.argmax()]]) if len(values) else []
+    if not len(values):
+        return 0.0
+    times = np.unique(rows["t"][keys == values[counts.argmax()]])
     return float(np.median(np.diff(times))) if len(times) > 1 else 0.0
 
 
@@ -173,7 +175,7 @@ def _split_into_frames(rows: Array, period: float, has_joints: bool) -> Iterator
     first = 0
     seen: set[int] = set()
     edges = np.flatnonzero(np.diff(times, prepend=-np.inf, append=np.inf))  # where the time changes
-    for start, end in itertools.pairwise(edges):
+    for start, end in itertools.pairwise(map(int, edges)):
         joints = set(keys[start:end].tolist()) - {_UNUSED} if has_joints else set()
         paused = times[start] - times[start - 1] >= period / 2
         if start and (paused or times[start] - times[first] >= 0.99 * period or seen & joints):

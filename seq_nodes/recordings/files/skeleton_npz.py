@@ -16,7 +16,7 @@ from seq_nodes.recordings.file_errors import errors_about
 from seq_nodes.recordings.files.times import seconds_per_unit, stamp_ns_of
 from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.sources.skeletons.joint_layouts import NATIVE, Layout, joint_index
-from seq_nodes.sources.skeletons.layout_choice import LayoutChoice, spread_over
+from seq_nodes.sources.skeletons.layout_choice import LayoutChoice, sample_indices
 from seq_nodes.sources.skeletons.sighting import Sighting
 from seq_nodes.streams import JOINT_NAMES, NS, Array, Skeletons
 
@@ -73,7 +73,7 @@ def _sightings(
     layout = _named_layout(arrays.get("joint_names"), joints.shape[2])
     if layout is None:
         frames, slots = np.nonzero(present)
-        sample = spread_over(len(frames))
+        sample = sample_indices(len(frames))
         bodies = joints[frames[sample], slots[sample]].astype(float)
         layouts = LayoutChoice(settings.joint_layout)
         layout = layouts.for_skeletons(bodies)
@@ -109,8 +109,10 @@ def _check_arrays(arrays: dict[str, Array]) -> None:
     rated = arrays.get("confidence")
     if rated is not None and (rated.size * 3 != joints.size or rated.dtype.kind not in "fiub"):
         raise InputError("confidence must have a number for each joint; correct or remove it")
-    turns = arrays.get("levelling")
-    if turns is not None and (turns.shape != (len(times), 3, 3) or turns.dtype.kind != "f"):
+    rotations = arrays.get("levelling")
+    if rotations is not None and (
+        rotations.shape != (len(times), 3, 3) or rotations.dtype.kind != "f"
+    ):
         raise InputError("levelling must be a 3 x 3 rotation for each frame; correct or remove it")
 
 
@@ -127,8 +129,8 @@ def _named_layout(names: Array | None, size: int) -> Layout | None:
 def skeleton_writer(path: Path) -> Iterator[Callable[..., None]]:
     """Yield a function that appends a frame. The file appears only when the block succeeds.
 
-    The function takes Skeletons and, for a tilted sensor, the rotation that levelled them. The file
-    has the joints in the sensor's own frame, and that rotation, which the reader applies again.
+    The function takes Skeletons and, for a tilted sensor, the rotation that levelled them.
+    The file stores that rotation, and the joints in the sensor's own frame.
 
     Frames wait in a temporary file, because the number of slots is known only at the end.
     """

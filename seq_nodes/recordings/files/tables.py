@@ -73,8 +73,8 @@ class Table:
 
     def where(self, chosen: Array) -> "Table":
         """Return the rows for which `chosen` is true."""
-        rows, lines = (list(itertools.compress(each, chosen)) for each in (self.rows, self.lines))
-        return replace(self, rows=rows, lines=lines)
+        rows = list(itertools.compress(self.rows, chosen))
+        return replace(self, rows=rows, lines=list(itertools.compress(self.lines, chosen)))
 
     def texts(self, column: str) -> list[str]:
         index = self.columns.get(column)
@@ -110,7 +110,7 @@ class Table:
 
     def refuse(self, wrong: Array, column: str, remedy: str) -> None:
         """Raise InputError for the first row that is `wrong`, if there is one."""
-        for row in np.flatnonzero(wrong):
+        for row in np.flatnonzero(wrong).tolist():
             raise self.error(row, f"{column} is {self.texts(column)[row]!r}; {remedy}")
 
     def error(self, row: int, problem: str) -> InputError:

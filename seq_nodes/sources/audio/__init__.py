@@ -1,1 +1,1 @@
-"""Audio messages of every kind to one float channel."""
+"""Decoding audio messages of every kind into float samples."""

@@ -1,4 +1,4 @@
-"""Noticing that some channels of a microphone do not hear what the others hear."""
+"""Detecting a microphone's faulty channels, by comparing their levels with the others'."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _WINDOW_FRAMES = 125
 _JUDGED_EVERY_FRAMES = 25
 _SILENT_DB = -120.0
 _APART_DB = 15.0
-"""Channels of one microphone differ by less than this, in their median level and in any sound."""
+"""Working channels differ by less than this, both in their median level and during a sound."""
 
 
 class ChannelCheck:
@@ -18,7 +18,7 @@ class ChannelCheck:
 
     def __init__(self) -> None:
         self._warning = ""
-        self._rest: Array = np.empty((0, 0))
+        self._remainder: Array = np.empty((0, 0))
         self._levels_db: Array = np.empty((0, 0))
         self._frames = 0
 
@@ -32,11 +32,11 @@ class ChannelCheck:
             self._warning = ""
             return ""
         if samples.shape[1] != self._levels_db.shape[1]:
-            self._rest = self._levels_db = samples[:0]
+            self._remainder = self._levels_db = samples[:0]
             self._frames = 0
-        samples = np.concatenate([self._rest, samples])
+        samples = np.concatenate([self._remainder, samples])
         width = round(_FRAME_S * rate_hz)
-        whole, self._rest = np.split(samples, [len(samples) // width * width])
+        whole, self._remainder = np.split(samples, [len(samples) // width * width])
         by_channel = np.ascontiguousarray(whole.T, float)  # sums along the last axis are faster
         powers = by_channel.reshape(len(by_channel), -1, width).var(axis=2).T
         new_db = np.maximum(10 * np.log10(powers + 1e-30), _SILENT_DB)
@@ -53,13 +53,13 @@ class ChannelCheck:
 
 def _warning(levels_db: Array) -> str:
     """Judge levels of [frame, channel]. The detector reports silence on all channels."""
-    usual_db = np.median(levels_db, axis=0)
-    live = usual_db > _SILENT_DB
+    median_db = np.median(levels_db, axis=0)
+    live = median_db > _SILENT_DB
     if not live.any():
         return ""
-    offsets_db = usual_db - np.sort(usual_db[live])[live.sum() // 2]
+    offsets_db = median_db - np.sort(median_db[live])[live.sum() // 2]
     steady = live & (np.abs(offsets_db) < _APART_DB)
-    rises_db = levels_db - usual_db
+    rises_db = levels_db - median_db
     faults = {
         "no signal on {}": ~live,
         f"a far lower level on {{}} than on {_named(steady)}": live & (offsets_db <= -_APART_DB),

@@ -1,4 +1,4 @@
-"""The one decoder for audio, live and recorded: any source in, floats out."""
+"""Decoding the messages of any source of audio into float samples, live and recorded."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -63,7 +63,7 @@ def info_topic(audio_topic: str, topics: dict[str, str]) -> str | None:
 class AudioDecoder:
     """Turns the messages of one topic into Sounds.
 
-    Audio whose format is not known yet is held back, and comes out whole once it is.
+    Audio whose format is not known yet is held back. All of it is returned once it is known.
     """
 
     def __init__(self, settings: AudioInput) -> None:
@@ -71,8 +71,8 @@ class AudioDecoder:
         self._format: Format | None = None
         self._mp3: mp3.Mp3Stream | None = None
         self._refusal = ""
-        self._described = False  # since the last audio message
-        self._held: list[tuple[int, Chunk]] = []  # each with its arrival
+        self._described = False  # whether an AudioInfo has come since the last audio message
+        self._held: list[tuple[int, Chunk]] = []  # each with its time of arrival
         self._last_arrival_ns = 0
         self._last_bytes = 0
         self._sources = SourceCheck()
@@ -110,7 +110,7 @@ class AudioDecoder:
             raise InputError(f"this is no audio message ({error}); check the topic") from error
         check_size(chunk.values.nbytes)
         if not chunk.values.size:
-            return _nothing(arrival_ns)
+            return _empty_sound(arrival_ns)
         if chunk.rate_hz:
             samples = scaled(chunk.values, chunk.channels, self.settings.channel)
             sound = _sound(samples, chunk.rate_hz, chunk.stamp_ns, arrival_ns)
@@ -128,6 +128,7 @@ class AudioDecoder:
         return self._release(self._last_arrival_ns)
 
     def _decode_unstated(self, chunk: Chunk, arrival_ns: int) -> Sound:
+        """Decode a message that does not state its own format."""
         if self._has_restarted(chunk, arrival_ns) and not self._described:
             self._forget_format()
         self._last_arrival_ns = arrival_ns
@@ -197,7 +198,7 @@ class AudioDecoder:
     def _release(self, arrival_ns: int) -> Sound:
         """Return all the held audio if its format is known, or else an empty Sound."""
         if not self._held or not (self._format or self._mp3):
-            return _nothing(arrival_ns)
+            return _empty_sound(arrival_ns)
         _, first = self._held[0]
         values = np.concatenate([chunk.values for _, chunk in self._held])
         self._held = []
@@ -209,12 +210,12 @@ class AudioDecoder:
             values, rate_hz = self._mp3.decode(values.tobytes())
             channels = values.shape[1]
         if not len(values):
-            return _nothing(arrival_ns)
+            return _empty_sound(arrival_ns)
         samples = scaled(values, channels, self.settings.channel)
         return _sound(samples, rate_hz, first.stamp_ns, arrival_ns)
 
 
-def _nothing(arrival_ns: int) -> Sound:
+def _empty_sound(arrival_ns: int) -> Sound:
     return Sound(np.empty(0, np.float32), SPEECH_RATE_HZ, arrival_ns, stamped=False)
 
 

@@ -1,4 +1,4 @@
-"""Noticing that two microphones share an audio topic."""
+"""Detecting that two microphones share an audio topic."""
 
 from collections.abc import Hashable
 
@@ -9,7 +9,7 @@ from seq_nodes.streams import NS, Sound
 
 _ADVICE = "give each microphone its own topic"
 _WINDOW_NS = 3 * NS
-_MAX_SURPLUS = 1.6
+_MAX_SURPLUS = 1.6  # seconds of audio for each second of the stamps
 
 
 class SourceCheck:
@@ -26,7 +26,7 @@ class SourceCheck:
         self._surplus = 0.0
 
     def check(self, sound: Sound, signature: Hashable, arrival_ns: int) -> None:
-        """Raise SetupError while the topic has two sources. `signature` is frame and format."""
+        """Raise SetupError while two sources send. `signature` holds the frame and the format."""
         returned = signature == self._earlier
         if signature != self._latest:
             self._earlier, self._latest = self._latest, signature

@@ -1,1 +1,1 @@
-"""Skeleton messages of every kind to our 13 joints."""
+"""Decoding skeleton messages of every kind into our 13 joints."""

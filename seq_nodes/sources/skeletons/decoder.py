@@ -1,4 +1,4 @@
-"""The one decoder for people, live and recorded: any source in, z-up metres out."""
+"""Decoding the messages of any source of people into metres with z up, live and recorded."""
 
 from typing import Any
 
@@ -60,9 +60,9 @@ class SkeletonDecoder:
         self._last_frames: dict[str, str] = {}
 
     def health(self) -> Health:
-        """Warn of what looks wrong with a source, though no message was dropped for it.
+        """Warn of problems with a source that cause no message to be dropped.
 
-        `odd_skeletons` counts those of no human size that were left out of frames that were kept.
+        `odd_skeletons` counts the skeletons that were removed from a frame for their size.
         """
         sensors = self._sensors.values()
         removed = Health.of(odd_skeletons=sum(sensor.size.removed for sensor in sensors))
@@ -142,7 +142,7 @@ class SkeletonDecoder:
         if sighting.is_positions:
             joints[np.isinf(joints)] = np.nan
             missing = np.isnan(joints[..., :2]).any(axis=2)
-        else:  # many sources say "missing" with zeros
+        else:  # many sources mark a missing joint with zeros
             sizes = np.abs(joints) @ _ONES
             missing = (sizes == 0) | ~np.isfinite(sizes)
         if sighting.confidence is not None:

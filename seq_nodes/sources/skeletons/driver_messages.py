@@ -28,6 +28,7 @@ _MAX_CLASSES = 20
 
 
 def azure_joints(markers: Any) -> list[Any]:
+    """Return the markers that may be joints of the Azure Kinect driver, which are spheres."""
     return [m for m in markers if m.action == _MARKER_ADD and m.type == _MARKER_SPHERE]
 
 
@@ -77,7 +78,7 @@ def from_yolo(message: Any) -> Sighting:
         for slot, body in enumerate(bodies)
         for key in body.keypoints3d.data
     ]
-    # Joints without depth all land on the camera, wherever that is in the output frame.
+    # yolo_ros puts each joint without depth at the camera's position, so those points repeat.
     repeats = Counter(point for _, _, point, _ in keypoints)
     every = np.full((len(bodies), layout.size, 4), np.nan, np.float32)
     for slot, joint, point, score in keypoints:
@@ -118,7 +119,7 @@ class BoxReader:
             best = max(guesses, key=lambda guess: guess.score, default=None)
             if best is None or self._is_person(str(best.class_id)):
                 boxes.append(box)
-                scores.append(best.score if best and best.score else 1.0)  # zero is unset
+                scores.append(best.score if best and best.score else 1.0)  # 0 means no score
         self._saw_people = self._saw_people or bool(boxes)
         points = points_of([box.bbox.center.position for box in boxes])
         confidence = np.array(scores, np.float32)

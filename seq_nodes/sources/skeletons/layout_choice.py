@@ -11,13 +11,14 @@ from seq_nodes.sources.skeletons.joint_layouts import LAYOUTS, NATIVE, POINTS, L
 from seq_nodes.sources.skeletons.proportions import bone_scales, could_be_people, misfit
 from seq_nodes.streams import NS, Array
 
-# The misfit of real skeletons is near 0.1, of a noisy one up to 0.4, of wrong layouts 0.25 to 0.9.
+# The misfit is the mean error of the bones' proportions.
+# It is near 0.1 for real skeletons, up to 0.4 for noisy ones, and 0.25 to 0.9 for wrong layouts.
 _CLEAR_MISFIT = 0.2
 _MAX_MISFIT = 0.35
 _MAX_EARLY_MISFIT = 0.45  # until enough bodies have been seen
 _HUMAN_SCALE = (0.3, 1.8)
 _ENOUGH_BODIES = 20  # to confirm a layout
-_MAX_BODIES = 60  # so many are kept, and are needed to refuse a source
+_MAX_BODIES = 60  # this many are stored, and a source is refused only after this many
 _MEMORY_NS = 2 * NS
 _NAMES = {layout: name for name, layout in reversed(LAYOUTS.items())}
 _ALL = list(dict.fromkeys(LAYOUTS.values()))
@@ -29,8 +30,8 @@ _Arrange = Callable[[Layout], Array]
 class LayoutChoice:
     """Chooses the layout of one source. The last axis of the joints begins with x, y and z.
 
-    A layout is kept while messages fit it. So a truncated message is not mistaken for another
-    layout, and a publisher that restarts with another layout is followed.
+    A layout is kept while messages fit it, so a truncated message is not mistaken for another one.
+    It is forgotten after two seconds without a fit, so a publisher may restart with another one.
     """
 
     def __init__(self, name: str, metres: float = 1.0) -> None:
@@ -170,13 +171,13 @@ class LayoutChoice:
         return layout
 
 
-def spread_over(count: int) -> Array:
+def sample_indices(count: int) -> Array:
     """Return evenly spaced indices of the bodies to judge, for a file with `count` bodies."""
     return np.linspace(0, count - 1, min(count, _MAX_BODIES)).astype(int)
 
 
 def _is_human(joints: Array, limit: float) -> bool:
-    """Whether the joints have human proportions. At another size than ours, they must fit well."""
+    """Whether the joints have human proportions. The limit is stricter at an odd size."""
     scales = bone_scales(joints)
     found = misfit(scales)
     if found is None:

@@ -19,7 +19,7 @@ def holds_boxes(message: Any) -> bool:
 
 
 def origin_of(message: Any) -> tuple[int, str]:
-    """Return the stamp and the frame of a message's people, or zero and empty if it has none."""
+    """Return the stamp and the frame of a message's people, or 0 and "" if it has none."""
     if hasattr(message, "markers"):
         message = next(iter(driver_messages.azure_joints(message.markers[:100])), None)
     if not hasattr(message, "header"):

@@ -1,4 +1,4 @@
-"""How much a set of points looks like human bodies, whatever their pose and unit."""
+"""Measuring how much a set of points looks like human bodies, whatever their pose and unit."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _LENGTHS_M = np.array([length for _, _, length in _BONES])
 _MIN_BONES = 5
 _MAX_LOG_ERROR = 2.0
 
-_MIN_JOINTS = 8  # fewer points are no skeleton of any model
+_MIN_JOINTS = 8  # no skeleton model has fewer joints
 _SPACING_M = (0.35, 8.0)  # joints are closer together, or further apart if in centimetres
 
 

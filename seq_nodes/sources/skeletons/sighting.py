@@ -12,7 +12,7 @@ MAX_JOINTS = MAX_PEOPLE * MAX_SIZE
 
 
 class Sighting(NamedTuple):
-    """What one message holds."""
+    """The people in one message, or in one frame of a file."""
 
     joints: Array
     """A new float32 [person, 13, 3], or [person, 1, 3] for one point a person."""

@@ -10,9 +10,9 @@ from seq_nodes.sources.settings import METRES
 from seq_nodes.sources.skeletons.proportions import bone_scales
 from seq_nodes.streams import NS, Array
 
-_SPAN_M = (0.3, 6.0)  # a skeleton passes at once if its width, depth and height add up to this
+_SPAN_M = (0.3, 6.0)  # a skeleton is accepted if its width, depth and height add up to this
 _ADULT_RADIUS_M = 0.45  # the median distance of the joints from their middle
-_SCALE = (0.15, 2.5)
+_SCALE = (0.15, 2.5)  # the accepted sizes, as multiples of an adult's
 _CONFIRMED_SCALE = (0.02, 7.0)  # once the unit is confirmed, an odd size is only noise
 _UNIT_TOLERANCE = math.log(1.7)
 _MIN_JOINTS = 4
@@ -34,7 +34,7 @@ def human_unit(scale: float) -> str:
 
 
 class SizeCheck:
-    """Removes skeletons of no human size. Raises SetupError if that lasts from the start."""
+    """Removes skeletons that are too large or too small. Raises SetupError if all of them are."""
 
     def __init__(self, unit: str) -> None:
         self.removed = 0
@@ -104,7 +104,7 @@ class SizeCheck:
 
 
 class SpeedCheck:
-    """Points have no size, so a wrong unit shows only in how fast they move."""
+    """Detects a wrong unit from the speed of people who are single points, and so have no size."""
 
     def __init__(self) -> None:
         self._warning = ""

@@ -1,4 +1,4 @@
-"""People in the standard messages that leave the joint layout open."""
+"""Reading people from standard messages, which do not state the joint layout."""
 
 from typing import Any
 

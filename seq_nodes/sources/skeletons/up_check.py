@@ -22,16 +22,16 @@ _LEVEL_DEG = 15
 """On average, the trunks of people who stand or walk lean by less than this."""
 _Z = np.array([0.0, 0.0, 1.0])
 _USUAL_AXES = ("z_up", "optical", "y_up")
-_UPRIGHT = math.cos(math.radians(50))
-_ALIGNED = math.cos(math.radians(20))
-_STEP_NS = NS // 16
+_UPRIGHT_COSINE = math.cos(math.radians(50))
+_STEADY_COSINE = math.cos(math.radians(20))
+_STEP_NS = NS // 16  # frames that come faster are skipped
 _MIN_POSES = 12
 _MAX_POSES = 120
 _UPRIGHT_SHARE = 0.1  # the axes are right if this share of the frames has upright people
 _SAME_PERSON_M = 0.7
 _WALKED_M = 0.8
 _STRIDE_M = 0.1
-_TYPICAL = (15, 85)  # percentiles, which leave out bad measurements
+_PERCENTILES = (15, 85)  # these leave out bad measurements
 
 
 class _Pose(NamedTuple):
@@ -69,14 +69,14 @@ class Gait:
         trunks = np.array([pose.trunk for pose in self._poses])
         up = np.median(trunks, axis=0)
         up /= np.linalg.norm(up)
-        return up if np.median(trunks @ up) > _ALIGNED else None
+        return up if np.median(trunks @ up) > _STEADY_COSINE else None
 
     def walks(self, up: Array) -> bool:
         """Whether the person takes strides, and moves at right angles to `up`."""
-        places = np.array([pose.hips for pose in self._poses])
-        across = places - np.outer(places @ up, up)
-        walked_m = np.linalg.norm(np.ptp(np.percentile(across, _TYPICAL, axis=0), axis=0))
-        behind_m, ahead_m = np.percentile([pose.stride_m for pose in self._poses], _TYPICAL)
+        positions = np.array([pose.hips for pose in self._poses])
+        across = positions - np.outer(positions @ up, up)
+        walked_m = np.linalg.norm(np.ptp(np.percentile(across, _PERCENTILES, axis=0), axis=0))
+        behind_m, ahead_m = np.percentile([pose.stride_m for pose in self._poses], _PERCENTILES)
         return bool(walked_m > _WALKED_M and min(-behind_m, ahead_m) > _STRIDE_M)
 
     def _follow(self, joints: Array, hips: Array, trunks: Array) -> None:
@@ -117,7 +117,7 @@ class UpCheck:
             return
         if len(trunks := self._gait.observe(joints, stamp_ns)):
             self._frames += 1
-            self._upright_frames += bool(np.mean(trunks[:, 2] > _UPRIGHT) >= 0.25)
+            self._upright_frames += bool(np.mean(trunks[:, 2] > _UPRIGHT_COSINE) >= 0.25)
             if self._mostly_upright:
                 self._warning = self._error = ""
             elif self._frames % 4 == 0 and not self._error:
@@ -132,7 +132,7 @@ class UpCheck:
     def _judge(self, matrix: Array | None, placement: Placement) -> None:
         """Set the error if the followed person walks while not upright, or else the warning."""
         up = self._gait.up()
-        if up is None or up[2] > _UPRIGHT:
+        if up is None or up[2] > _UPRIGHT_COSINE:
             return
         axis = int(np.abs(up).argmax())
         direction = ("+" if up[axis] > 0 else "-") + "xyz"[axis]
@@ -148,11 +148,11 @@ class UpCheck:
 
     def _advice(self, up: Array, matrix: Array | None, placement: Placement) -> str:
         """Name the settings that turn `up`, which is in the output frame, to +z."""
-        turn = np.eye(3) if matrix is None else matrix[:3, :3]
+        rotation = np.eye(3) if matrix is None else matrix[:3, :3]
         mounting = np.eye(3) if placement.mounting is None else placement.mounting[:3, :3]
         axes = placement.axes_of(placement.sensor_frame)
         rpy_deg = self._settings.mount_rpy_deg
-        changes = upright_settings(turn.T @ up, axes, rpy_deg, wanted=mounting @ turn[2])
+        changes = upright_settings(rotation.T @ up, axes, rpy_deg, wanted=mounting @ rotation[2])
         words = " and ".join(f"{name} to {value}" for name, value in changes.items())
         return f"set {words}" if words else "check the sensor's pose on /tf"
 
@@ -167,13 +167,14 @@ def upright_settings(
 ) -> dict[str, str]:
     """Return the changes to `sensor_axes` and `mount_rpy_deg` under which people stand upright.
 
-    `up` is the direction of their trunks in the source's own axes. `axes` and `rpy_deg` are the
-    present settings. `wanted` is where those must turn it: z, unless /tf turns it further.
+    `up` is the direction of their trunks in the source's own axes.
+    `axes` and `rpy_deg` are the present settings.
+    `wanted` is the direction into which they must rotate `up`: z, unless /tf rotates it further.
     """
     ups = {name: axes_matrix(name)[:3, :3] @ up for name in (axes, *_USUAL_AXES)}
 
     def best_axes(mount: Array) -> tuple[str, float]:
-        """Return the axes that leave the least tilt, and that tilt. The present axes go first."""
+        """Return the axes with the least tilt, and that tilt. The present axes are preferred."""
         tilts = {name: tilt_deg(mount @ ups[name], wanted) for name in ups}
         best = min(tilts, key=lambda name: tilts[name] + _LEVEL_DEG * (name != axes))
         return best, tilts[best]
@@ -183,10 +184,10 @@ def upright_settings(
     if left_deg > _LEVEL_DEG:
         best, _ = best_axes(np.eye(3))
         yaw = rotation_class().from_euler("z", rpy_deg[2], degrees=True)
-        turn = _levelling(wanted).inv() * yaw * _levelling(ups[best])
+        rotation = _levelling(wanted).inv() * yaw * _levelling(ups[best])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # at a pitch of 90 degrees there are many solutions
-            angles = turn.as_euler("xyz", degrees=True)
+            angles = rotation.as_euler("xyz", degrees=True)
         changes["mount_rpy_deg"] = ",".join(str(round(angle)) for angle in angles)
     return changes if best == axes else {"sensor_axes": best, **changes}
 

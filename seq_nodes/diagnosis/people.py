@@ -78,9 +78,7 @@ def _first_frames(
     from_first = itertools.dropwhile(lambda frame: not len(_positions(frame)), every)
     frames = list(itertools.islice(from_first, _MAX_FRAMES))
     drops.report(bool(frames), "every joint is missing; check min_confidence")
-    checkup.notes += decoder.health().causes
-    if removed := decoder.health()["odd_skeletons"]:
-        checkup.notes.append(f"left out {removed} skeletons of no human size")
+    checkup.notes += decoder.notes()
     total = len(frames) + drops.count
     if drops.count > MAX_DROPPED_SHARE * total:
         checkup.problems.append(f"only {len(frames)} of {total} frames can be used; see the note")

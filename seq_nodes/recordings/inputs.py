@@ -51,12 +51,11 @@ def read_people(
         any_frame = True
         anybody = anybody or len(frame.joints if isinstance(frame, Skeletons) else frame.points) > 0
         yield frame
-    health = decoder.health()
-    drops.report(anybody, health.message if any_frame else "it has no frames; record some")
-    for cause in health.causes:
-        note(f"{path}: {cause}")
-    if removed := health["odd_skeletons"]:
-        note(f"{path}: left out {removed} skeletons of no human size")
+    drops.report(
+        anybody, decoder.health().message if any_frame else "it has no frames; record some"
+    )
+    for warning in decoder.notes():
+        note(f"{path}: {warning}")
 
 
 def read_scans(

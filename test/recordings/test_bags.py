@@ -21,8 +21,9 @@ from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.recordings.bags.serialization import definition_of
 from seq_nodes.recordings.bags.topics import choose_topic
 from seq_nodes.recordings.bags.writer import BagWriter
-from seq_nodes.recordings.inputs import kinds_in, read_people, recordings_in
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
+from seq_nodes.recordings.drops import Drops
+from seq_nodes.recordings.inputs import kinds_in, people_through, read_people, recordings_in
+from seq_nodes.sources.skeletons.decoder import SkeletonDecoder, SkeletonInput
 
 MOTION, STAMPS = m.walk(40)
 CLOUD, TEXT = "sensor_msgs/msg/PointCloud2", "std_msgs/msg/String"
@@ -245,6 +246,15 @@ def test_malformed_messages_are_counted_and_all_malformed_is_an_error(tmp_path, 
     assert "dropped 2 messages on /people" in caplog.text
     with pytest.raises(InputError, match="nothing on /people can be read"):
         joints_in(tmp_path / "all")
+
+
+def test_a_limit_on_drops_ends_the_reading_with_their_cause(tmp_path):
+    cut_off = [("/people", t, m.multi_array(np.ones(38))) for t in STAMPS]
+    bag = m.write_bag(tmp_path / "bag", cut_off)
+    drops = Drops(bag, limit=5)
+    with pytest.raises(InputError, match="it is cut off"):
+        list(people_through(SkeletonDecoder(SkeletonInput()), bag, "/people", drops))
+    assert drops.count == 6
 
 
 @pytest.fixture(scope="module")

@@ -148,3 +148,19 @@ def test_mute_reaches_audio_that_was_held_for_its_format():
         sound = decoder.decode(m.multi_array(np.ones(1600), kind="Int16"), arrival_ns)
         segments += controls.split(sound, arrival_ns)
     assert [(len(s.sound.samples), s.muted) for s in segments[:2]] == [(8000, False), (8000, True)]
+
+
+def test_a_change_that_is_queued_when_a_bag_loops_does_not_block_later_ones():
+    controls = Controls()
+
+    def states(start_s):
+        sound = Sound(np.zeros(16000, "f4"), 16000, start_s * NS)
+        segments = controls.split(sound, (start_s + 1) * NS)
+        return [(len(each.sound.samples), each.muted, each.context) for each in segments]
+
+    assert states(100) == [(16000, False, "")]
+    controls.set_context("hall", 102 * NS)
+    assert states(10) == [(16000, False, "hall")]
+    controls.set_muted(True, 11 * NS + NS // 4)
+    controls.set_context("yard", 11 * NS + NS // 2)
+    assert states(11) == [(4000, False, "hall"), (4000, True, "hall"), (8000, True, "yard")]

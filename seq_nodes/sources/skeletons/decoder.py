@@ -68,6 +68,13 @@ class SkeletonDecoder:
         removed = Health.of(odd_skeletons=sum(sensor.size.removed for sensor in sensors))
         return sum((sensor.health() for sensor in sensors), removed)
 
+    def notes(self) -> tuple[str, ...]:
+        """Return the health as sentences, for the end of a recording."""
+        health = self.health()
+        if removed := health["odd_skeletons"]:
+            health += Health.warning(f"left out {removed} skeletons of no human size")
+        return health.causes
+
     def awaits_tf(self, message: Any, arrival_ns: int = 0, topic: str = "") -> bool:
         """Whether the transforms for this message have yet to come in."""
         stamp_ns, frame_id = origin_of(message)

@@ -1,4 +1,4 @@
-"""The one decoder for people, live and recorded: any source in, z-up metres out."""
+"""Decoding the messages of any source of people into metres with z up, live and recorded."""
 
 from typing import Any
 
@@ -60,13 +60,20 @@ class SkeletonDecoder:
         self._last_frames: dict[str, str] = {}
 
     def health(self) -> Health:
-        """Warn of what looks wrong with a source, though no message was dropped for it.
+        """Warn of problems with a source that cause no message to be dropped.
 
-        `odd_skeletons` counts those of no human size that were left out of frames that were kept.
+        `odd_skeletons` counts the skeletons that were removed from a frame for their size.
         """
         sensors = self._sensors.values()
         removed = Health.of(odd_skeletons=sum(sensor.size.removed for sensor in sensors))
         return sum((sensor.health() for sensor in sensors), removed)
+
+    def notes(self) -> tuple[str, ...]:
+        """Return the health as sentences, for the end of a recording."""
+        health = self.health()
+        if removed := health["odd_skeletons"]:
+            health += Health.warning(f"left out {removed} skeletons of no human size")
+        return health.causes
 
     def awaits_tf(self, message: Any, arrival_ns: int = 0, topic: str = "") -> bool:
         """Whether the transforms for this message have yet to come in."""
@@ -78,8 +85,7 @@ class SkeletonDecoder:
         try:
             stamp_ns, frame_id = origin_of(message)
             sensor = self._sensor(topic, frame_id)
-            with np.errstate(all="ignore"):
-                sighting = sensor.reader.read(message, arrival_ns)
+            sighting = sensor.reader.read(message, arrival_ns)
         except AttributeError as error:
             raise InputError(f"this is no skeleton message ({error}); check the topic") from error
         time_ns = sensor.clock.time_of(stamp_ns, arrival_ns)
@@ -143,7 +149,7 @@ class SkeletonDecoder:
         if sighting.is_positions:
             joints[np.isinf(joints)] = np.nan
             missing = np.isnan(joints[..., :2]).any(axis=2)
-        else:  # many sources say "missing" with zeros
+        else:  # many sources mark a missing joint with zeros
             sizes = np.abs(joints) @ _ONES
             missing = (sizes == 0) | ~np.isfinite(sizes)
         if sighting.confidence is not None:

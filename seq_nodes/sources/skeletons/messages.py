@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from seq_nodes.errors import InputError
 from seq_nodes.health import Health
 from seq_nodes.sources.point_cloud import stamp_of
@@ -17,7 +19,7 @@ def holds_boxes(message: Any) -> bool:
 
 
 def origin_of(message: Any) -> tuple[int, str]:
-    """Return the stamp and the frame of a message's people, or zero and empty if it has none."""
+    """Return the stamp and the frame of a message's people, or 0 and "" if it has none."""
     if hasattr(message, "markers"):
         message = next(iter(driver_messages.azure_joints(message.markers[:100])), None)
     if not hasattr(message, "header"):
@@ -39,6 +41,7 @@ class MessageReader:
     def health(self) -> Health:
         return self._layouts.health() + self._boxes.health()
 
+    @np.errstate(all="ignore")
     def read(self, message: Any, arrival_ns: int) -> Sighting:
         """Return the people, without the message's stamp and frame."""
         self._layouts.advance(arrival_ns)

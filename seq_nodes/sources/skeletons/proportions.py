@@ -1,4 +1,4 @@
-"""How much a set of points looks like human bodies, whatever their pose and unit."""
+"""Measuring how much a set of points looks like human bodies, whatever their pose and unit."""
 
 import numpy as np
 
@@ -17,13 +17,18 @@ _LENGTHS_M = np.array([length for _, _, length in _BONES])
 _MIN_BONES = 5
 _MAX_LOG_ERROR = 2.0
 
-_MIN_JOINTS = 8  # fewer points are no skeleton of any model
+_MIN_JOINTS = 8  # no skeleton model has fewer joints
 _SPACING_M = (0.35, 8.0)  # joints are closer together, or further apart if in centimetres
+
+
+def with_nan_for_zeros(joints: Array) -> Array:
+    """Return a copy in which joints at exactly (0, 0, 0), which are missing, are NaN."""
+    return np.where(joints.any(axis=2, keepdims=True), joints, np.nan)
 
 
 def bone_scales(joints: Array) -> Array:
     """Return [person, bone]: each length in [person, 13, 3] divided by an adult's, or NaN."""
-    seen = np.where(joints.any(axis=2, keepdims=True), joints, np.nan)
+    seen = with_nan_for_zeros(joints)
     scales = np.linalg.norm(seen[:, _STARTS] - seen[:, _ENDS], axis=2) / _LENGTHS_M
     return np.where(np.isfinite(scales), scales, np.nan)
 

@@ -17,6 +17,9 @@ SCORE_DTYPE = np.dtype(
         ("drift", "<f4"),
     ]
 )
+URGENT_NAMES = ("alarm", "glass", "scream")
+"""Such a sound is never learnt unattended, nor hidden by an accepted sound of another name."""
+SOUND_NAMES = (*URGENT_NAMES, "bang", "speech", "dog", "footsteps", "water", "engine")
 MAX_ACCEPTED = 100
 MAX_RECENT = 1000
 """Ended events that can still be accepted."""
@@ -50,6 +53,8 @@ class Event:
     context: str = ""
     tonality_db: float = float("nan")
     """How far the sound at `peak_hz` stands over its neighbouring frequencies."""
+    name: str = ""
+    """One of SOUND_NAMES; a first guess at the onset. Empty when unsure, or with no names model."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
 """What users can set: when detecting, when training and when learning on site."""
 
+import re
 from dataclasses import dataclass
 
+from seq_nodes.errors import InputError
+from seq_nodes.novelty.events import SOUND_NAMES
 from seq_nodes.settings import Settings, setting
 
 
@@ -22,6 +25,23 @@ class DetectorSettings(Settings):
     mute_holdoff_s: float = setting(
         0.5, "How long sound stays ignored after a mute ends", 0, 60, live=True
     )
+    sound_names_model: str = setting("", "The path of a YAMNet .tflite file, to name each event")
+    normal_sound_names: str = setting(
+        "", "Names of sounds that are no events here, such as speech,footsteps", live=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if unknown := sorted(self.normal_names - set(SOUND_NAMES)):
+            raise InputError(
+                f"normal_sound_names has {unknown[0]!r}, but the names are {', '.join(SOUND_NAMES)}"
+            )
+        if self.normal_names and not self.sound_names_model:
+            raise InputError("normal_sound_names needs sound_names_model")
+
+    @property
+    def normal_names(self) -> set[str]:
+        return set(re.findall(r"[^\s,;]+", self.normal_sound_names.lower()))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -94,6 +95,7 @@ def run(arguments: argparse.Namespace) -> None:
         originals=tuple(arguments.inputs),
     )
     write_report([folder / "bag"], arguments.labels, request, folder / "report.html")
+    request = replace(request, scoring=replace(request.scoring, recorded=False))
     write_site_page([folder / "bag"], request, folder / "site.html", scans)
 
 

@@ -18,6 +18,7 @@ from seq_nodes.evaluation.report.summary import as_json, as_text
 from seq_nodes.evaluation.settings import Request, Scoring
 from seq_nodes.model_file import model_kind
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
+from seq_nodes.settings import declarations_of
 from seq_nodes.sources.audio.decoder import AudioInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
 from seq_nodes.user_text import printable
@@ -68,7 +69,7 @@ def write_report(
     read = [*inputs, *labels, *request.normal, request.ignore]
     check_outputs([(page_path, _PAGE), (json_path, _JSON)], read)
 
-    # Loading SciPy, pandas and matplotlib takes a second, which a mistake should not wait for.
+    # Importing SciPy and pandas takes a second, so it comes after the checks.
     from seq_nodes.evaluation.evaluate import evaluate
 
     with terminal_feedback() as feedback:
@@ -91,7 +92,7 @@ def request_of(arguments: argparse.Namespace) -> Request:
     given = vars(arguments)
     scoring = Scoring.pick(given)
     if scoring.recorded:
-        for name in (*_MODELS, *TrackerSettings.declarations(), *DetectorSettings.declarations()):
+        for name in (*_MODELS, *declarations_of(TrackerSettings, DetectorSettings)):
             if given.get(name) is not None:
                 raise InputError(
                     f"{flag_of(name)} has no effect on what was recorded; omit it, or --recorded"

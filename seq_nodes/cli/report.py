@@ -34,13 +34,14 @@ def write_site_page(
     """Write the page, and print its totals. `scans` add walls that the inputs do not show."""
     check_outputs([(path, html_page(TITLE, "site page"))], inputs)
 
-    # Loading SciPy and pandas takes a second, which a mistake should not wait for.
+    # These imports come after the checks, so that a mistake is reported at once.
     from seq_nodes.evaluation.report.page import render
-    from seq_nodes.evaluation.site.summary import summarise
+    from seq_nodes.evaluation.site.summarise import summarise
+    from seq_nodes.evaluation.site.walls import add_walls
 
     with terminal_feedback() as feedback:
         summary = summarise(inputs, request, feedback.progress)
-    summary.add_scans(scans, request)
+    add_walls(summary, scans, request.people.lidar)
     for note in summary.notes:
         warn(note)
     values = {"embed_audio": request.scoring.embed_audio, "time_zone": time.strftime("%Z")}

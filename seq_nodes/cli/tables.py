@@ -1,14 +1,11 @@
 """The CSV tables that the verbs write. New columns go at the end."""
 
-import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seq_nodes import activity
-from seq_nodes.atomic import atomic_write
 from seq_nodes.cli.outputs import FileKind, head_of
 from seq_nodes.streams import NS, Array
 from seq_nodes.user_text import text_cell
@@ -28,7 +25,7 @@ class Table:
 
     name: str
     columns: tuple[str, ...]
-    telltale: str
+    typical_column: str
     """A column that every release has written, and that a user's labels do not have."""
 
     @property
@@ -36,9 +33,9 @@ class Table:
         return FileKind(f"table of {self.name}", self._recognises)
 
     def _recognises(self, path: Path) -> bool:
-        """Tell an earlier output from labels, and from an output that a user added columns to."""
+        """Tell whether a file is an earlier output, to which the user has added no column."""
         header = head_of(path).decode(errors="replace").splitlines()[0].split(",")
-        return self.telltale in header and set(header) <= {*self.columns, RECORDING}
+        return self.typical_column in header and set(header) <= {*self.columns, RECORDING}
 
 
 TRACKS = Table(
@@ -54,20 +51,11 @@ EVENTS = Table(
     "events",
     (
         *("onset_s", "offset_s", "min_log_prob", "mean_log_prob"),
-        *("level_db", "over_background_db", "peak_hz", "kind", "context", "clip"),
+        *("level_db", "over_background_db", "peak_hz", "kind", "context", "clip", "name"),
     ),
     "min_log_prob",
 )
 SCORES = Table("scores", ("t", "log_prob", "drift", "novelty"), "log_prob")
-
-
-@contextmanager
-def table_writer(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Row]], None]]:
-    """Give a function that appends rows. The file appears only once the block has succeeded."""
-    with atomic_write(path) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(columns)
-        yield writer.writerows
 
 
 def track_rows(stamp_ns: int, tracks: Array) -> list[Row]:
@@ -110,6 +98,7 @@ def event_row(event: "Event", start_ns: int, clip: str) -> Row:
         event.kind,
         text_cell(event.context),
         text_cell(clip),
+        event.name,
     )
 
 

@@ -62,7 +62,7 @@ def test_detect_writes_events_and_scores():
     header, *events = table("events.csv")
     assert ",".join(header) == (
         "onset_s,offset_s,min_log_prob,mean_log_prob,"
-        "level_db,over_background_db,peak_hz,kind,context,clip"
+        "level_db,over_background_db,peak_hz,kind,context,clip,name"
     )
     spans = np.array([event[:2] for event in events], float)
     np.testing.assert_allclose(spans, [label[:2] for label in LABELS], atol=0.25)

@@ -1,12 +1,8 @@
 import numpy as np
 import pytest
 
-from seq_nodes.evaluation.novelty.raw_audio import (
-    BAND_EDGES_HZ,
-    AudioAnalysis,
-    normal_audio,
-    stretches,
-)
+from seq_nodes.evaluation.novelty.raw_audio import stretches
+from seq_nodes.evaluation.novelty.spectra import analyse, band_of, normal_audio
 from seq_nodes.streams import NS, Sound
 
 RATE_HZ = 96_000
@@ -30,14 +26,11 @@ def test_times_survive_a_gap_resampling_and_the_cut_between_stretches(pieces):
         pytest.approx(27.8, abs=0.02),
         True,
     )
-    analysis = AudioAnalysis(normal[: 5 * 16000], {0: (31, 33)})
-    for piece in pieces:
-        analysis.add(piece)
+    spectrogram, found = analyse(pieces, normal[: 5 * 16000])
 
-    events = analysis.baseline_events["loudness"]
+    events = found["loudness"]
     assert events[np.diff(events).argmax()] == pytest.approx([31, 33], abs=0.08)
-    times, power = analysis.spectrogram.times_s, analysis.spectrogram.mean
+    times, power = spectrogram.times_s, spectrogram.mean
     assert np.isnan(power[(times > 10.1) & (times < 19.9)]).all()
     loudest = power[np.searchsorted(times, 31.5)].argmax()
-    assert BAND_EDGES_HZ[loudest] <= 1000 < BAND_EDGES_HZ[loudest + 1]
-    assert analysis.clips()[0].startswith(b"fLaC")
+    assert band_of(900) < loudest == band_of(1000) < band_of(1100)

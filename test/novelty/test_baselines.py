@@ -4,13 +4,13 @@ from novelty.listening import room, with_tone
 from scipy.stats import norm
 
 from seq_nodes.errors import InputError
-from seq_nodes.evaluation.novelty.baselines import BASELINES, gaussian_mixture
+from seq_nodes.evaluation.novelty.baselines import BASELINES, gaussian_mixture, judge
 from seq_nodes.simulation.sounds import sound_scene
 
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_a_baseline_hears_a_loud_tone(name):
-    times, scores, threshold = BASELINES[name](room(20, 1), with_tone(room(8), 5, 6, 0.1))
+    times, scores, threshold = judge(BASELINES[name], room(20, 1), with_tone(room(8), 5, 6, 0.1))
     novel = times[scores < threshold]
     assert len(times) == 800
     assert np.mean((novel > 4.9) & (novel < 6.1)) > 0.9

@@ -1,11 +1,10 @@
-"""Simple novelty scores to hold the detector against.
+"""Simple novelty scores to compare the detector with.
 
-Each is fitted to the first four fifths of the normal audio, averaged over nine frames, and cut at
-three deviations of its values on the last fifth.
+Each is fitted to the first four fifths of the normal audio, and is averaged over nine frames.
+Its threshold lies three standard deviations below its mean on the last fifth.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy.cluster.vq import vq
@@ -13,10 +12,10 @@ from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp, softmax
 
 from seq_nodes.errors import InputError
-from seq_nodes.novelty.frontend.features import RATE_HZ, MelBands
+from seq_nodes.evaluation.novelty.raw_audio import HOP, RATE_HZ
+from seq_nodes.novelty.frontend.features import MelBands
 from seq_nodes.streams import Array
 
-HOP = 160
 WIDTH = 512
 BANDS = 48
 SMOOTHING = 9
@@ -25,7 +24,8 @@ MIN_VARIANCE = 1e-3
 BLOCK = 4096
 
 Score = Callable[[Array], Array]
-Baseline = Callable[[Array, Array], tuple[Array, Array, float]]
+"""Takes levels as [frame, band], and returns a score for each frame. Lower is more novel."""
+Fit = Callable[[Array], Score]
 
 
 def log_mels(samples: Array) -> Array:
@@ -35,16 +35,26 @@ def log_mels(samples: Array) -> Array:
     return _in_blocks(MelBands(WIDTH, BANDS).levels, windows[: len(samples) // HOP])
 
 
-def judge(fit: Callable[[Array], Score], normal: Array, audio: Array) -> tuple[Array, Array, float]:
-    """Return the frame times of `audio`, its scores (lower is more novel) and the threshold."""
+def fitted(fit: Fit, normal: Array) -> tuple[Score, float]:
+    """Fit a baseline to normal samples. Return its smoothed score and its threshold."""
     if len(normal) < RATE_HZ:
         raise InputError("the baselines need a second or more of normal audio")
     levels = log_mels(normal)
-    train, held = np.split(levels, [len(levels) * 4 // 5])
+    train, held_out = np.split(levels, [len(levels) * 4 // 5])
     score = fit(train)
-    usual = uniform_filter1d(_in_blocks(score, held), SMOOTHING)
-    scores = uniform_filter1d(_in_blocks(score, log_mels(audio)), SMOOTHING)
-    return np.arange(len(scores)) * HOP / RATE_HZ, scores, float(usual.mean() - 3 * usual.std())
+
+    def smoothed(frames: Array) -> Array:
+        return uniform_filter1d(_in_blocks(score, frames), SMOOTHING)
+
+    usual = smoothed(held_out)
+    return smoothed, float(usual.mean() - 3 * usual.std())
+
+
+def judge(fit: Fit, normal: Array, audio: Array) -> tuple[Array, Array, float]:
+    """Return the times of the frames of `audio`, their scores, and the threshold."""
+    score, threshold = fitted(fit, normal)
+    scores = score(log_mels(audio))
+    return np.arange(len(scores)) * HOP / RATE_HZ, scores, threshold
 
 
 def loudness(_: Array) -> Score:
@@ -87,8 +97,8 @@ def _in_blocks(function: Score, rows: Array) -> Array:
     return np.concatenate([function(rows[i : i + BLOCK]) for i in range(0, len(rows) or 1, BLOCK)])
 
 
-BASELINES: dict[str, Baseline] = {
-    "loudness": partial(judge, loudness),
-    "Gaussian mixture": partial(judge, gaussian_mixture),
-    "nearest neighbour": partial(judge, nearest_neighbour),
+BASELINES: dict[str, Fit] = {
+    "loudness": loudness,
+    "Gaussian mixture": gaussian_mixture,
+    "nearest neighbour": nearest_neighbour,
 }

@@ -4,64 +4,51 @@ from pathlib import Path
 
 from seq_nodes.errors import InputError
 from seq_nodes.evaluation.novelty.detector_output import DetectorOutput
+from seq_nodes.evaluation.reader import Reader
 from seq_nodes.evaluation.report.section import Section
-from seq_nodes.evaluation.settings import Request
-from seq_nodes.recordings.bags.reader import Bag
-from seq_nodes.recordings.bags.recorded import own_topic, read_statuses
-from seq_nodes.recordings.drops import Note
+from seq_nodes.recordings.bags.recorded import read_statuses
 from seq_nodes.recordings.files.labels import Label, read_labels
+from seq_nodes.streams import NS
 from seq_nodes.user_text import printable
 
 
 def true_sounds(
-    section: Section,
-    recording: Path | Bag,
-    file: Path | None,
-    output: DetectorOutput,
-    request: Request,
-    note: Note,
+    section: Section, reader: Reader, file: Path | None, output: DetectorOutput
 ) -> list[Label] | None:
-    """Return the labels in seconds from the start, cut to the recording; or None without any."""
-    section.about["truth"] = None
-    namespace = request.scoring.namespace
+    """Return the labels in seconds from the start, cut to the recording. None means no truth."""
+    source = section.about["truth"] = printable(file or reader.topic("truth/sounds")) or None
+    start_ns, end_s = output.start_ns or 0, output.end_s
+    if not source:
+        return None
     if file:
-        section.about["truth"] = printable(file)
-        labels = read_labels(file, request.labelled_name(recording, {"audio"}))
-    elif isinstance(recording, Bag) and (topic := own_topic(recording, "truth/sounds", namespace)):
-        section.about["truth"] = topic
-        rows = read_statuses(recording, topic, note, onset_ns=int, offset_ns=int, label=str)
-        seconds = output.seconds
+        labels = read_labels(file, reader.name_in_labels("audio"))
+    else:
+        types = {"onset_ns": int, "offset_ns": int, "label": str}
         labels = sorted(
             {
-                Label(seconds(row["onset_ns"]), seconds(row["offset_ns"]), row["label"])
-                for row in rows
+                Label((s["onset_ns"] - start_ns) / NS, (s["offset_ns"] - start_ns) / NS, s["label"])
+                for s in read_statuses(reader.bag, source, reader.feedback.warn, **types)
             }
         )
-    else:
-        return None
-    return _cut(section, _from_start(section, labels, output), output.end_s)
-
-
-def _from_start(section: Section, labels: list[Label], output: DetectorOutput) -> list[Label]:
-    """Return labels that give stamps as seconds from the start, and others as they are."""
-    start_s = -output.seconds(0)
-    if labels and output.end_s < start_s / 2 < labels[0].onset_s:
+    origin_s = 0.0
+    if labels and end_s < start_ns / NS / 2 < labels[0].onset_s:
         section.notes.append("The labels' times are taken as stamps.")
-        return [Label(onset - start_s, offset - start_s, name) for onset, offset, name in labels]
-    return labels
-
-
-def _cut(section: Section, labels: list[Label], end_s: float) -> list[Label]:
+        origin_s = start_ns / NS
     inside = [
-        Label(max(onset_s, 0), min(offset_s, end_s), name)
+        Label(max(onset_s - origin_s, 0), min(offset_s - origin_s, end_s), name)
         for onset_s, offset_s, name in labels
-        if onset_s < end_s and offset_s >= 0
+        if onset_s - origin_s < end_s and offset_s >= origin_s
     ]
     if labels and not inside:
         raise InputError(
-            f"{section.about['truth']} begins at {labels[0].onset_s:g} s, and {section.recording}"
+            f"{source} begins at {labels[0].onset_s - origin_s:g} s, and {reader.path}"
             f" lasts {end_s:.1f} s; give labels in seconds from its start"
         )
     if len(inside) < len(labels):
         section.notes.append(f"{len(labels) - len(inside)} labels lie outside the recording.")
+    if early := sum(label.offset_s < output.first_s for label in inside):
+        section.notes.append(
+            f"{early} labels end before the first score, at {output.first_s:.1f} s,"
+            " and count as missed."
+        )
     return inside

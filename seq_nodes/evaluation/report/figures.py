@@ -1,4 +1,4 @@
-"""The report's pictures. No text of the user's is drawn, so none is taken for markup."""
+"""The pictures of the evaluation page. They hold no user's text, which matplotlib would parse."""
 
 import io
 import itertools
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 
 from seq_nodes.evaluation.novelty.detector_output import SERIES
-from seq_nodes.evaluation.novelty.raw_audio import BAND_EDGES_HZ
 from seq_nodes.evaluation.novelty.sounds import SoundSection
+from seq_nodes.evaluation.novelty.spectra import band_of
 from seq_nodes.evaluation.report.downsample import Timeline
 from seq_nodes.evaluation.report.section import MAX_LISTED, MEASURES, OURS, Section
 from seq_nodes.evaluation.tracking.people import PeopleSection
@@ -23,7 +24,7 @@ from seq_nodes.streams import Array
 
 _WIDTH_IN = 10
 _DPI = 130
-_COLOURS = ("#0b62a4", "#e69f00", "#009e73", "#cc79a7")  # told apart with colour blindness too
+_COLOURS = ("#0b62a4", "#e69f00", "#009e73", "#cc79a7")  # distinct also for the colour-blind
 _TRUTH = "#8a8a8a"
 _ALARM = "#d1322b"
 _TIME = "time from the start, s"
@@ -97,7 +98,6 @@ def _people_over_time(section: PeopleSection) -> Picture:
 
 
 def _sound_over_time(section: SoundSection) -> Picture:
-    assert section.trace
     known: Any = np.isfinite(section.trace.least).any(axis=0)
     panels: list[tuple[float, Callable[[Any], None]]] = []
     caption = f"Each point stands for {section.trace.step_s:g} s."
@@ -162,17 +162,16 @@ def _spectrogram(axes: Any, power: Timeline) -> None:
     if decibels.size:
         low, high = np.nanpercentile(decibels, [2, 99.9])
         extent = (0, decibels.shape[1] * power.step_s, 0, len(decibels))
-        axes.imshow(decibels, "magma", None, aspect="auto", origin="lower", extent=extent)
-        axes.images[0].set_clim(low, high)
-    ticks_hz = np.array([250, 500, 1000, 2000, 4000])
-    places = np.interp(ticks_hz, BAND_EDGES_HZ, np.arange(len(BAND_EDGES_HZ)))
-    axes.set_yticks(places, ticks_hz)
+        axes.imshow(
+            decibels, "magma", Normalize(low, high), aspect="auto", origin="lower", extent=extent
+        )
+    ticks_hz = [250, 500, 1000, 2000, 4000]
+    axes.set_yticks([band_of(hz) + 0.5 for hz in ticks_hz], ticks_hz)
     axes.set(title="Spectrogram", ylabel="Hz")
     axes.grid(False)
 
 
 def _sensitivity(section: SoundSection) -> Picture:
-    assert section.trace
     rows = section.tables["sensitivity"]
     name = next(iter(rows[0]))
     shown: list[str] = [
@@ -236,7 +235,7 @@ def _styled(methods: dict[str, Any]) -> Iterator[tuple[str, Any, dict[str, Any]]
 
 
 def _line(timeline: Timeline, values: Array | None = None) -> tuple[Array, Array]:
-    """Return times and values (by default the means), broken only by three empty bins in a row."""
+    """Return the times and the values, by default the means. Three empty bins break the line."""
     values = timeline.mean if values is None else values
     empty = np.isnan(values[:, 0])
     keep = ~empty | (empty & np.roll(empty, 1) & np.roll(empty, 2))

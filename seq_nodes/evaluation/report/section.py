@@ -1,4 +1,4 @@
-"""What a report holds: for the people or the sounds of each recording, a section of measures."""
+"""The results of an evaluation: a section for the people or the sounds of each recording."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -35,7 +35,7 @@ MEASURES = {
 """Each measure's heading and meaning."""
 
 Measures = dict[str, float | None]
-"""None where a measure has no value, as precision has none without events."""
+"""A measure is None if it has no value. For example, precision has none without events."""
 
 
 @dataclass
@@ -87,7 +87,16 @@ def _about_line(name: str, value: Any) -> str:
     if name == "duration_s":
         return f"duration: {value:.1f} s"
     words = name if name == "false_events_per_hour" else name.replace("_", " ")
-    return f"{words}: {'none' if value is None else value}"
+    return f"{words}: {'none' if value is None else as_words(value)}"
+
+
+def as_words(value: Any) -> Any:
+    """Return a list of names, or a dict of counts, as one text. Other values stay as they are."""
+    if isinstance(value, dict):
+        return ", ".join(f"{name} ({count})" for name, count in value.items())
+    if isinstance(value, list):
+        return ", ".join(str(each) or "unnamed" for each in value) or "none"
+    return value
 
 
 def _number_text(name: str, value: float | None) -> str:

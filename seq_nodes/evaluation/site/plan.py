@@ -9,17 +9,14 @@ from typing import Any
 import numpy as np
 
 from seq_nodes.activity import BONES, Line, Zones
-from seq_nodes.lidar import Extractor, detect
-from seq_nodes.lidar.survey import Survey
-from seq_nodes.streams import Array, Scan
+from seq_nodes.streams import Array
 
 _WALL_CELL_M, _HEAT_CELL_M, _PATH_STEP_M = 0.1, 0.25, 0.3
 _MAX_PATH_STEPS, _MAX_CELLS = 3000, 12_000
-_WALL_HEIGHTS_M = 0.25, 2.0
-_BODY_RADIUS_M, _SURROUNDINGS_M = 0.6, 4.0
+_SURROUNDINGS_M = 4.0
 _HEAT_LEVELS = 5
 _WIDTH = 600
-"""Of the drawing, in SVG units."""
+"""The longer side of the drawing, in SVG units."""
 
 
 class Plan:
@@ -54,16 +51,16 @@ class Plan:
             name: [zone.start, zone.end] if isinstance(zone, Line) else list(zone.corners)
             for name, zone in zones.shapes.items()
         }
-        # What only one scan of several shows was passing by.
+        # A cell that only one of several scans shows held something that moved.
         walls = np.array([c for c, count in self._walls.items() if count > (self._scans > 2)])
-        core = [*self._seconds, *marks.values(), *(p for each in outlines.values() for p in each)]
-        if core:
-            low, high = _bounds(core, _SURROUNDINGS_M)
+        used = [*self._seconds, *marks.values(), *(p for each in outlines.values() for p in each)]
+        if used:
+            low, high = _bounds(used, _SURROUNDINGS_M)
             offsets = walls - (low + high) / 2
             half = (high - low) / 2
             walls = walls[(abs(offsets.real) < half.real) & (abs(offsets.imag) < half.imag)]
         walls = walls[:: 1 + len(walls) // _MAX_CELLS]
-        low, high = _bounds([*core, *walls] or [0j], 1.0)
+        low, high = _bounds([*used, *walls] or [0j], 1.0)
         scale = _WIDTH / max((high - low).real, (high - low).imag)
 
         def at(point: complex) -> str:
@@ -102,21 +99,11 @@ class Plan:
         }
 
 
-def still_points(extractor: Extractor, scan: Scan) -> tuple[str, Array]:
-    """Return the frame of a scan's people, and in it the walls and the furniture."""
-    found = detect(extractor.prepare(scan))
-    people = extractor.finish(found)
-    low_m, high_m = _WALL_HEIGHTS_M
-    chosen = (found.sweep.heights > low_m) & (found.sweep.heights < high_m)
-    points = Survey.of(found, extractor.levelling).placed(found.sweep.points.T[chosen]) @ (1, 1j, 0)
-    for centre in people.joints.mean(axis=1) @ (1, 1j, 0):
-        points = points[abs(points - centre) > _BODY_RADIUS_M]
-    return people.frame_id, points
-
-
 def side_view(joints: Array) -> str:
     """Return an SVG path of a skeleton, in centimetres, from the side on which it looks widest."""
     seen = joints[np.isfinite(joints).all(axis=1)]
+    if len(seen) < 2:
+        return ""
     centre = seen[:, :2].mean(axis=0)
     widest = np.linalg.svd(seen[:, :2] - centre)[2][0]
     flat = 100 * np.column_stack(

@@ -1,8 +1,7 @@
-"""Where people really were, at any time between the labels."""
+"""The true positions of people, at the labelled times and between them."""
 
-import math
-import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from seq_nodes.recordings.files.labels import NO_ID
 from seq_nodes.streams import MAX_PEOPLE, Array
 
 ROUNDING_S = 0.006
-"""A label this near to a frame belongs to it: spreadsheets round times to two places."""
+"""A label this near to a frame belongs to it, because spreadsheets round times to two places."""
 _MIN_GAP_S = 0.5
 _GAP_STEPS = 2.5
 NO_AREAS = np.empty((0, 3))
@@ -24,45 +23,38 @@ def split_by_id(rows: Array) -> list[Array]:
 
 
 class TruePaths:
-    """People's labels, in a temporary database that sorts any number of them in little memory."""
+    """The labels of people. Its methods take times in seconds from `origin_s`."""
 
     def __init__(
         self, source: str, rows: Iterable[Sequence[float]], ignored: Array = NO_AREAS
     ) -> None:
-        """Store rows of t, id, x, y. One without a position only says that its time is labelled."""
+        """Take rows of t, id, x, y. A row whose position is NaN says that nobody is there."""
+        table = np.fromiter(itertools.chain.from_iterable(rows), float).reshape(-1, 4)
+        if not len(table):
+            raise InputError(f"{source} has no positions; add rows of t, x, y")
         self.source = source
         self.ignored = ignored
-        """[area, 3] x, y and radius of the discs in which people may lack a label."""
-        self.has_ids = False
-        self.first_s = math.inf
-        self.last_s = -math.inf
+        """[area, 3]: x, y and radius of the discs in which people may lack a label."""
         self.origin_s = 0.0
-        """The labels' time at the start of the recording, from which `at` counts."""
-        self._database = sqlite3.connect("")
-        try:
-            self._load(rows)
-        except BaseException:
-            self.close()
-            raise
-        early = self._rows("SELECT * FROM (SELECT * FROM place LIMIT 20000) ORDER BY id, t")
-        steps = np.diff(early[:, 0])[np.diff(early[:, 1]) == 0]
+        """The time that the labels' clock shows at the start of the recording."""
+        self._times = np.unique(table[:, 0])
+        self._rows = np.unique(table[~np.isnan(table[:, 2])], axis=0)  # sorted by t, then by id
+        self.first_s, self.last_s = self._times[[0, -1]].tolist()
+        self.has_ids = bool((self._rows[:, 1] != NO_ID).any())
+        self._check()
+        steps = np.concatenate([[], *(np.diff(path[:, 0]) for path in split_by_id(self._rows))])
         self._gap_s = max(_MIN_GAP_S, _GAP_STEPS * float(np.median(steps)) if len(steps) else 0)
-
-    def close(self) -> None:
-        self._database.close()
 
     @property
     def span_s(self) -> tuple[float, float]:
-        """The labelled stretch of the recording."""
+        """The start and the end of the labelled part of the recording."""
         return self.first_s - self.origin_s - ROUNDING_S, self.last_s - self.origin_s + ROUNDING_S
 
     def at(self, times_s: Array) -> list[Array]:
-        """Return for each of the rising times who is there, as [person, 3] of id, x, y."""
+        """Return [person, 3] of id, x, y for each of the rising times, by interpolation."""
         times = times_s + self.origin_s
-        window = float(times[0] - self._gap_s), float(times[-1] + self._gap_s)
-        rows = self._rows("SELECT * FROM place WHERE t BETWEEN ? AND ? ORDER BY id, t", *window)
         found = [np.empty((0, 4))]
-        for path in split_by_id(rows):
+        for path in split_by_id(self._between(times[0] - self._gap_s, times[-1] + self._gap_s)):
             t, person, x, y = path.T
             edges = np.r_[-np.inf, t, np.inf]
             after = np.searchsorted(t, times) + 1
@@ -76,54 +68,26 @@ class TruePaths:
         return np.split(rows[:, 1:], np.searchsorted(rows[:, 0], np.arange(1, len(times))))
 
     def labelled(self, after_s: float, until_s: float) -> dict[float, Array]:
-        """Return who is there at each labelled time, as [person, 3] of id, x, y."""
-        window = float(after_s + self.origin_s), float(until_s + self.origin_s)
-        query = (
-            "SELECT t, id, x, y FROM (SELECT * FROM place UNION ALL SELECT t, NULL, NULL, NULL"
-            " FROM nobody) WHERE t > ? AND t <= ? ORDER BY t"
-        )
-        rows = self._rows(query, *window)
-        moments = np.split(rows, np.flatnonzero(np.diff(rows[:, 0]) > ROUNDING_S) + 1)
-        return {
-            each[0, 0] - self.origin_s: each[~np.isnan(each[:, 2]), 1:]
-            for each in moments
-            if len(each)
-        }
+        """Return [person, 3] of id, x, y for each labelled time in this interval."""
+        window = np.searchsorted(self._times, np.add([after_s, until_s], self.origin_s), "right")
+        times = self._times[slice(*window)]
+        moments = np.split(times, np.flatnonzero(np.diff(times) > ROUNDING_S) + 1)
+        return {t[0] - self.origin_s: self._between(t[0], t[-1])[:, 1:] for t in moments if len(t)}
 
-    def _load(self, rows: Iterable[Sequence[float]]) -> None:
-        try:
-            self._database.execute(
-                "CREATE TABLE place (t, id, x, y, PRIMARY KEY (t, id, x, y)) WITHOUT ROWID"
-            )
-            self._database.execute("CREATE TABLE nobody (t PRIMARY KEY)")
-            self._database.executemany(
-                "INSERT OR IGNORE INTO place VALUES (?,?,?,?)", self._with_position(rows)
-            )
-        except sqlite3.Error as error:
-            raise InputError(f"{self.source} cannot be sorted ({error}); check TMPDIR") from error
-        if self.first_s > self.last_s:
-            raise InputError(f"{self.source} has no positions; add rows of t, x, y")
-        twice = "SELECT t FROM place GROUP BY t, id HAVING count(*) > 1"
-        for (t,) in self._database.execute(twice) if self.has_ids else ():
+    def _between(self, first_s: float, last_s: float) -> Array:
+        times = self._rows[:, 0]
+        return self._rows[np.searchsorted(times, first_s) : np.searchsorted(times, last_s, "right")]
+
+    def _check(self) -> None:
+        times, ids = self._rows[:, :2].T
+        twice = times[1:][(np.diff(times) == 0) & (np.diff(ids) == 0)]
+        if self.has_ids and len(twice):
             raise InputError(
-                f"{self.source} puts one person in two places at t = {t:.3f};"
+                f"{self.source} puts one person in two places at t = {twice[0]:.3f};"
                 " give each person their own id, or leave out all ids"
             )
-        crowded = f"SELECT t FROM place GROUP BY t HAVING count(*) > {MAX_PEOPLE}"
-        for (t,) in self._database.execute(crowded):
+        if len(crowded := times[MAX_PEOPLE:][times[MAX_PEOPLE:] == times[:-MAX_PEOPLE]]):
             raise InputError(
-                f"{self.source} has over {MAX_PEOPLE} people at t = {t:.3f}; check its times"
+                f"{self.source} has over {MAX_PEOPLE} people at t = {crowded[0]:.3f};"
+                " check its times"
             )
-
-    def _with_position(self, rows: Iterable[Sequence[float]]) -> Iterator[Sequence[float]]:
-        for row in rows:
-            self.first_s = min(self.first_s, row[0])
-            self.last_s = max(self.last_s, row[0])
-            if math.isnan(row[2]):
-                self._database.execute("INSERT OR IGNORE INTO nobody VALUES (?)", row[:1])
-            else:
-                self.has_ids |= bool(row[1] != NO_ID)
-                yield row
-
-    def _rows(self, query: str, *values: float) -> Array:
-        return np.array(self._database.execute(query, values).fetchall(), float).reshape(-1, 4)

@@ -20,7 +20,7 @@ WITH_LONG_INPUTS = ("verbs", "bags")
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--long", action="store_true", help="also ten times the usual sizes")
+    parser.add_argument("--long", action="store_true", help="use much longer inputs")
     arguments = parser.parse_args()
     use_one_thread()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # start-up is timed as installed, with bytecode

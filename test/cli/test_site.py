@@ -168,3 +168,45 @@ def test_a_plan_stays_small_however_long_people_walk():
     drawing = plan.drawing(Zones(), {})
     assert len(str(drawing)) < 320_000
     assert not drawing["all_paths"]
+
+
+def recorded_bag(*events, skeletons=False):
+    """Tracks from 0 to 7 s and from 9.5 to 12 s, and events of time, name and zone."""
+    records = []
+    for t, joints in zip(T, JOINTS, strict=True):
+        at = m.START_NS + round(t * NS)
+        box = m.table(id=np.uint32([1]), x=joints[:1, 0], y=joints[:1, 1], posture=np.uint32([1]))
+        if not 7 < t < 9.5:
+            records.append(("/skeleton_tracker_node/tracks", at, m.cloud(box, at)))
+        if skeletons:
+            records.append(("/skeletons", at, m.plain_cloud(joints[None], at)))
+    for t, name, zone in events:
+        at = m.START_NS + t * NS
+        values = {"stamp_ns": at, "id": 1, "event": name, "zone": zone, "x": 5.0, "y": 0.0}
+        if name == "fall":
+            values["joints"] = " ".join(map(str, JOINTS[70].flat))
+        records.append(("/skeleton_tracker_node/events", at, m.status(**values)))
+    m.write_bag(Path("bag"), records)
+
+
+def test_the_page_shows_what_the_node_published_if_asked():
+    events = [(1, "cross_left", "gate"), (2, "enter", "lift"), (3, "fall", ""), (6, "up", "")]
+    recorded_bag(*events, skeletons=True)
+    page, text = report("bag", "--recorded")
+    assert re.search(r"1\. Someone fell .* got up after 3 s\. 2\. Someone entered “lift”", text)
+    assert page.count('class="body"') == 1
+    assert re.search(r"lift entries .* gate to L gate to R \S+ \S+ 9 s 1 1 0 1 0 0 1 0 ", text)
+    assert re.search(r"Sensor gaps: 1 .* for 2 s: tracker: no usable data", text)
+    assert "lift" not in report("bag")[1]
+
+
+def test_a_fall_after_a_restart_is_not_joined_to_an_earlier_one_of_the_same_id():
+    recorded_bag((3, "fall", ""), (10, "fall", ""), (11, "up", ""))
+    text = report("bag")[1]
+    assert re.search(r"1\. Someone fell .* was restarted.* 2\. Someone fell .* up after 1 s", text)
+    assert "holds tracks but not their input" in text
+
+
+def test_someone_who_is_lost_while_down_stays_unanswered_when_the_alarm_is_cleared():
+    recorded_bag((3, "fall", ""), (5, "lost", ""), (8, "cleared", ""))
+    assert re.search(r"out of sight while down, at \S+ \d\d:\d\d:25, and", report("bag")[1])

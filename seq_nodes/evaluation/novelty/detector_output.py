@@ -1,7 +1,6 @@
 """The detector's scores and events for a recording: from a new run, or as its node sent them."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from seq_nodes.evaluation.novelty.event_tables import Announcement, Row, event_t
 from seq_nodes.evaluation.novelty.replay import detections_in
 from seq_nodes.evaluation.reader import Reader
 from seq_nodes.evaluation.report.downsample import FrameSample, Timeline
-from seq_nodes.novelty import Detector
+from seq_nodes.novelty import Detector, DetectorSettings
 from seq_nodes.recordings.bags.reader import Topics
 from seq_nodes.recordings.bags.recorded import own_topic, read_statuses, read_tables
 from seq_nodes.recordings.inputs import read_segments
@@ -100,7 +99,8 @@ def run_detector(reader: Reader, sweep: bool) -> DetectorOutput:
     model, settings = request.novelty_model, request.detector
     name = "alpha" if model and model.preset.name == "paper" else "false_events_per_hour"
     values = sorted({*_SENSITIVITIES[name], getattr(settings, name)}) if sweep else []
-    detector = Detector(model, settings, [replace(settings, **{name: value}) for value in values])
+    alternatives = [DetectorSettings.pick(vars(settings) | {name: value}) for value in values]
+    detector = Detector(model, settings, alternatives)
 
     output = DetectorOutput()
     announced: list[list[Announcement]] = [[] for _ in range(1 + len(values))]

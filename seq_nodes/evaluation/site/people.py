@@ -46,9 +46,9 @@ def read_people(summary: Summary, reader: Reader, spans: Spans) -> None:
     """Read the tracks and the events that the node published."""
     log, note, topic = _PeopleLog(summary, reader), reader.feedback.warn, reader.topic("tracks")
     for table in read_tables(SampledBag(reader), topic, ("id", "x", "y"), note):
-        if "posture" in table.rows.dtype.names and table.rows["posture"].any():
+        if "posture" in (table.rows.dtype.names or ()) and table.rows["posture"].any():
             summary.watched.add("falls")
-        spans.add(topic, table.stamp_ns)
+        spans.add("tracker", table.stamp_ns)
         log.add_frame(*table)
     topic = own_topic(reader.bag, "events", topic.removesuffix("tracks"))
     types = {"stamp_ns": int, "id": int, "event": str, "zone": str, "x": float, "y": float}

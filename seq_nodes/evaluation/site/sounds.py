@@ -28,9 +28,7 @@ def add_sounds(summary: Summary, reader: Reader, output: DetectorOutput, spans: 
     by_kind: dict[str, dict[int, Row]] = {"urgent": {}, "sound": {}}
     for index, event in enumerate(output.events):
         by_kind[_kind(event)][index] = event
-        hour = summary.hour(stamp(event["onset_s"]))
-        hour[_kind(event), ""] += 1
-        hour["all_sounds", ""] += 1
+        summary.hour(stamp(event["onset_s"]))[_kind(event), ""] += 1
     listed: dict[int, Row] = {}
     for kind, events in by_kind.items():
         listed |= most_novel(events, MAX_LISTED[kind])

@@ -126,7 +126,7 @@ class Summary:
 
     def hour_cells(self) -> list[list[str]]:
         """Return the table of counts by the hour, with its headings."""
-        columns = {}
+        columns: dict[tuple[str, str], str] = {}
         if "people" in self.watched:
             columns |= {("watched_s", ""): "Time seen", ("most_people", ""): "Most people"}
         if "falls" in self.watched:
@@ -135,7 +135,8 @@ class Summary:
         for zone in self.zone_names("cross_left", "cross_right"):
             columns |= {("cross_left", zone): f"{zone} to L", ("cross_right", zone): f"{zone} to R"}
         if "sounds" in self.watched:
-            columns["all_sounds", ""] = "Sounds"
+            columns |= {("urgent", ""): "Urgent sounds"} if self.total("urgent") else {}
+            columns["sound", ""] = "Other sounds" if self.total("urgent") else "Sounds"
         rows = [
             [
                 label,
@@ -155,5 +156,5 @@ class Summary:
         for name in self.zone_names("cross_left", "cross_right"):
             left, right = self.total("cross_left", name), self.total("cross_right", name)
             lines.append(f"{name}: {left} crossed to the left, {right} to the right")
-        alarms, entries, sounds = map(self.total, ("alarm", "entry", "all_sounds"))
-        return [*lines, f"Alarms: {alarms}; zone entries: {entries}; sounds: {sounds}"]
+        alarms, urgent, entries, others = map(self.total, MAX_LISTED)
+        return [*lines, f"Alarms: {alarms}; zone entries: {entries}; sounds: {urgent + others}"]

@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> None:
     if any(os.path.lexists(folder / name) for name in _OUTPUTS):
         raise InputError(f"{folder} holds an earlier demo; give a new folder with --out")
     for path in arguments.labels:
-        path.stat()  # a wrong name must not wait for the end of the playback
+        path.stat()  # a wrong name is reported now, and not after the playback
     normal = recordings_with(["audio"], [arguments.normal] if arguments.normal else [])
     given: dict[str, Any] = vars(arguments) | {"record": str(folder / "bag"), "loop": False}
     Zones.load(given.get("zones", ""))
@@ -125,7 +125,10 @@ def _own_recordings(inputs: list[Path]) -> dict[str, Any]:
 
 
 def _can_be_learnt(inputs: list[Path], given: dict[str, Any]) -> bool:
-    """Tell whether the audio outlasts the detector's listening. Raise if there is nothing else."""
+    """Tell whether the audio is long enough for a detector without a model.
+
+    Raises InputError if it is not, and the recordings have no people either.
+    """
     detector = Detector()
     for path in recordings_in(inputs, lambda note: None):
         if "audio" in kinds_in(path):
@@ -142,13 +145,13 @@ def _can_be_learnt(inputs: list[Path], given: dict[str, Any]) -> bool:
 def _play(system: System) -> None:
     os.environ.update(private_graph())
     with tempfile.TemporaryDirectory(prefix="seq_nodes_") as home:
-        os.environ["ROS_HOME"] = home  # a site model of the user's is neither read nor replaced
+        os.environ["ROS_HOME"] = home  # the user's site model is neither read nor replaced
         if supervise(system):
             raise KeyboardInterrupt
 
 
 def _recorded_people(system: System) -> PeopleInput:
-    """Return how the baselines read the people: as the tracker node did."""
+    """Return the settings with which the tracker node read the people, for the baselines."""
     tracker = next((node.parameters for node in system.nodes if node.executable == TRACKER), {})
     topics = tracker.get("skeleton_topic", "")
     return PeopleInput(SkeletonInput.pick(tracker), skeleton_topic=topics if "," in topics else "")

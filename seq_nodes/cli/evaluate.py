@@ -45,7 +45,9 @@ def add_request_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="bags, files or folders of them")
     add("--tracker-model", type=Path, metavar="MODEL", help="default: the shipped one")
-    add("--novelty-model", type=Path, metavar="MODEL", help="default: 30 s of listening")
+    add(
+        "--novelty-model", type=Path, metavar="MODEL", help="default: take the first 30 s as normal"
+    )
     add("--model", type=Path, help="either kind of model")
     add_settings(parser, TrackerSettings, DetectorSettings, AudioInput)
     add_people_flags(parser)

@@ -48,7 +48,10 @@ def flag_of(name: str) -> str:
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--jobs", type=_job_count, default=0, help="processes to work with (default: one a core)"
+        "--jobs",
+        type=_job_count,
+        default=0,
+        help="processes to work with (default: one for each core)",
     )
 
 

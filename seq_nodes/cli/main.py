@@ -13,7 +13,7 @@ from seq_nodes.cli.flags import without_switch_values
 from seq_nodes.process import one_line_errors, use_one_thread
 
 VERBS = {
-    "train": "train a tracker or a novelty model on your recordings",
+    "train": "train a Lidar, tracker or novelty model on your recordings",
     "calibrate": "set a novelty model's threshold from more normal audio",
     "accept": "make the sounds of a recording's events normal; list or undo that",
     "extract": "find the people in a bag of raw Lidar scans and write their skeletons",
@@ -34,7 +34,7 @@ class Parser(argparse.ArgumentParser):
 
 def main(words: list[str] | None = None) -> None:
     words = sys.argv[1:] if words is None else words
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleaned up
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that partial files are removed
     logging.basicConfig(format="seq-nodes: %(message)s")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Where a verb may write: never over a recording, or over a file of another kind."""
+"""Checking a verb's outputs, so that it never overwrites a recording or a file of another kind."""
 
 import filecmp
 import itertools
@@ -55,7 +55,7 @@ def _check_writable(path: Path) -> None:
 
 
 def head_of(path: Path) -> bytes:
-    """Return the start of a file, by which its kind is told."""
+    """Return the first bytes of a file, which show its kind."""
     with open(path, "rb") as file:
         return file.read(_HEAD_BYTES)
 
@@ -71,7 +71,7 @@ def model_file(kind: str) -> FileKind:
 
 
 def save_model(save: Callable[[Path], None], path: Path) -> None:
-    """Save a model. One that is at `path` already is kept, as `NAME.previous-1` and so on.
+    """Save a model. An earlier model at `path` is kept as `NAME.previous-1`, `-2` and so on.
 
     No other writer changes `path` while `save` runs.
     """

@@ -11,7 +11,10 @@ from seq_nodes.cli.evaluate import add_request_flags, request_of
 from seq_nodes.cli.flags import add_settings
 from seq_nodes.cli.outputs import check_outputs, html_page
 from seq_nodes.cli.terminal import terminal_feedback, warn
+from seq_nodes.evaluation.report.page import render
 from seq_nodes.evaluation.settings import Request, Selection
+from seq_nodes.evaluation.site.summarise import summarise
+from seq_nodes.evaluation.site.walls import add_walls
 from seq_nodes.streams import Scan
 from seq_nodes.user_text import printable
 
@@ -31,14 +34,8 @@ def run(arguments: argparse.Namespace) -> None:
 def write_site_page(
     inputs: Sequence[Path], request: Request, path: Path, scans: Iterable[Scan] = ()
 ) -> None:
-    """Write the page, and print its totals. `scans` add walls that the inputs do not show."""
+    """Write the page, and print its totals. `scans` give walls, if the inputs hold no scans."""
     check_outputs([(path, html_page(TITLE, "site page"))], inputs)
-
-    # These imports come after the checks, so that a mistake is reported at once.
-    from seq_nodes.evaluation.report.page import render
-    from seq_nodes.evaluation.site.summarise import summarise
-    from seq_nodes.evaluation.site.walls import add_walls
-
     with terminal_feedback() as feedback:
         summary = summarise(inputs, request, feedback.progress)
     add_walls(summary, scans, request.people.lidar)

@@ -87,4 +87,4 @@ def _rows(
     if ACTIVITY in tables:
         yield {ACTIVITY: activity_rows(monitor.finish())}
         if not has_joints:
-            feedback.warn(f"{recording} gives one point a person, which cannot show a fall")
+            feedback.warn(f"{recording} gives one point for each person, which cannot show a fall")

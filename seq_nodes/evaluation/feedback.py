@@ -1,4 +1,4 @@
-"""How long work tells its caller what it left out, and how far it is."""
+"""Warnings and progress reports, from a long task to its caller."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -19,14 +19,14 @@ def _ignore_progress(fraction: float | None, text: str) -> None:
 
 @dataclass(frozen=True)
 class Feedback:
-    """Two functions of the caller's. By default warnings are logged, and progress is ignored."""
+    """The caller's two functions. By default, warnings are logged, and progress is ignored."""
 
     warn: Note = log_note
     progress: Progress = _ignore_progress
 
     @contextmanager
     def noting_empty(self) -> Iterator[None]:
-        """Make it a warning that one recording gives no result, so that the others go on."""
+        """Turn an EmptyResultError into a warning, so that the other recordings are still read."""
         try:
             yield
         except EmptyResultError as error:

@@ -1,4 +1,4 @@
-"""Which label file belongs to which recording."""
+"""Finding the recording that each label file belongs to."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,8 +13,9 @@ Task = tuple[Path, str]
 def pair_labels(tasks: Sequence[Task], labels: Sequence[Path]) -> dict[Task, Path]:
     """Return the label file of each task that has one.
 
-    A file goes with the only recording of its kind, or else with the recording of its name. One
-    with a column of file names goes with all the rest, and each takes its own rows.
+    If only one recording is of the file's kind, the file belongs to it.
+    Otherwise it belongs to the recording that has its name.
+    A file with a column of file names belongs to all recordings that have no other file.
     """
     paired: dict[Task, Path] = {}
     for file in sorted(labels, key=names_recordings):

@@ -207,6 +207,16 @@ def test_a_fall_after_a_restart_is_not_joined_to_an_earlier_one_of_the_same_id()
     assert "holds tracks but not their input" in text
 
 
+def test_a_fall_of_someone_who_was_lost_and_found_belongs_to_the_same_alarm():
+    recorded_bag((1, "lost", ""), (3, "found", ""), (4, "fall", ""), (6, "up", ""))
+    assert re.search(r"Fell or lay down: 1 .* got up after 5 s", report("bag")[1])
+
+
+def test_a_bag_without_the_trackers_events_is_not_taken_for_a_quiet_day():
+    recorded_bag()
+    assert "falls and zone events may be missing" in report("bag")[1]
+
+
 def test_someone_who_is_lost_while_down_stays_unanswered_when_the_alarm_is_cleared():
     recorded_bag((3, "fall", ""), (5, "lost", ""), (8, "cleared", ""))
     assert re.search(r"out of sight while down, at \S+ \d\d:\d\d:25, and", report("bag")[1])

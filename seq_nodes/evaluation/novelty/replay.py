@@ -1,4 +1,4 @@
-"""What the detector node would have published for a recording, at the speed of the processor."""
+"""Running the detector on a recording, as fast as possible, with the results of its node."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _MAX_CHANNEL_WARNINGS = 3
 
 
 class Step(NamedTuple):
-    """One piece of a recording's audio, and what the detector made of it."""
+    """One piece of a recording's audio, and the detector's result for it."""
 
     start_ns: int
     """The time of the recording's first sample."""
@@ -64,7 +64,7 @@ def detections_in(
     topic: str = "",
     feedback: Feedback = LOGGED,
 ) -> Iterator[Step]:
-    """Yield what the detector makes of each sound, and warn of whatever it could not judge."""
+    """Yield the detector's result for each sound. Warn of audio that it could not judge."""
     drops = Drops(recording, feedback.warn)
     start_ns = None
     muted = False

@@ -1,4 +1,4 @@
-"""Events against labels, in frames of 10 ms as Nguyen et al. score them."""
+"""Scoring events against labels, in frames of 10 ms, as Nguyen et al. do."""
 
 from collections.abc import Iterable
 
@@ -54,26 +54,26 @@ def overlapping(spans: Array, others: Array) -> Array:
 
 
 def _frames(spans: Array) -> Array:
-    """Return the spans in whole frames. A point in time gets one."""
+    """Return the spans in whole frames. A span of no length gets one frame."""
     frames = np.round(spans * _FRAMES_A_SECOND)
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + 1)
     return frames
 
 
 def _in_order(spans: Array) -> tuple[Array, Array]:
-    """Return the onsets in order, and how far the spans reach up to each."""
+    """Return the onsets in order, and for each the latest offset of all spans up to it."""
     onsets, offsets = spans[np.argsort(spans[:, 0])].T
     return onsets, np.maximum.accumulate(offsets)
 
 
 def _length(spans: Array) -> float:
     """Return the length of the spans' union."""
-    onsets, reach = _in_order(spans)
-    return float((reach - np.maximum(onsets, np.r_[-np.inf, reach][:-1])).sum())
+    onsets, latest = _in_order(spans)
+    return float((latest - np.maximum(onsets, np.r_[-np.inf, latest][:-1])).sum())
 
 
 def _first_onsets(spans: Array, others: Array) -> Array:
     """Return for each span the onset of the first of `others` that overlaps it, or NaN."""
-    onsets, reach = _in_order(others)
-    first = np.r_[onsets, np.inf][np.searchsorted(reach, spans[:, 0], "right")]
+    onsets, latest = _in_order(others)
+    first = np.r_[onsets, np.inf][np.searchsorted(latest, spans[:, 0], "right")]
     return np.where(first < spans[:, 1], first, np.nan)

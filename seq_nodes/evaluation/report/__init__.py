@@ -1,1 +1,1 @@
-"""Showing the scores."""
+"""The page of `seq-nodes evaluate`, and the parts that both pages use."""

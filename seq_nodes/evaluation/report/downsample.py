@@ -1,4 +1,4 @@
-"""Downsampling endless series, so that a long recording takes no more memory to plot."""
+"""Downsampling series, so that the plots of a long recording need no more memory."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ _BINS = 2048
 
 
 class Timeline:
-    """The mean and the least of `width` series in bins of time, which widen as time goes on."""
+    """The mean and the minimum of `width` series, in a fixed number of time bins that widen."""
 
     def __init__(self, width: int, step_s: float) -> None:
         self.step_s = step_s

@@ -50,7 +50,12 @@ def read_people(summary: Summary, reader: Reader, spans: Spans) -> None:
             summary.watched.add("falls")
         spans.add("tracker", table.stamp_ns)
         log.add_frame(*table)
-    topic = own_topic(reader.bag, "events", topic.removesuffix("tracks"))
+    node = topic.removesuffix("tracks")
+    topic = own_topic(reader.bag, "events", node)
+    if not (topic or f"{node}occupancy" in reader.bag.topics):
+        note(
+            f"{reader.path} holds nothing on {node}events, so falls and zone events may be missing"
+        )
     types = {"stamp_ns": int, "id": int, "event": str, "zone": str, "x": float, "y": float}
     for values in read_statuses(reader.bag, topic, note, **types) if topic else ():
         joints = None
@@ -86,7 +91,8 @@ class _PeopleLog:
             name = event.event
             self._summary.hour(event.stamp_ns)[name, event.zone] += 1
             key = event.id, None if name in _ALARM_EVENTS else event.zone
-            if name in ("fall", "enter") and key in self._open:
+            earlier = {each.event for each in self._open.get(key, ())}
+            if name in ("fall", "enter") and earlier - {"lost", "found"}:
                 # The node gives the same ids again after a restart.
                 self._close(self._open.pop(key), "restart")
             is_bed = getattr(self._summary.zones.areas.get(event.zone), "lying_is_normal", False)

@@ -1,4 +1,4 @@
-"""A site from above, in memory that does not grow with time. Points are complex: x + iy."""
+"""The drawings of the operator's page: a plan of the site, and skeletons. Points are x + iy."""
 
 import math
 from collections import Counter, defaultdict, deque

@@ -1,4 +1,4 @@
-"""Simple trackers to stand beside the learned one. They share its `update`."""
+"""Simple trackers to compare ours with. They have the same `update` method."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ class Tuning(NamedTuple):
     first_speed_m_s: float = 1.4
     """The deviation of a new track's velocity."""
     unseen_cost_m_s: float = 0.0
-    """Makes a hidden person lose a detection to one who was just seen."""
+    """A matching cost for each second unseen, so that a person who was just seen is preferred."""
     confirm_sightings: int = 3
     coast_s: float = 0.3
     remember_s: float = 4.0
@@ -54,8 +54,9 @@ class _Person:
 class KalmanTracker:
     """A constant-velocity Kalman filter for each person, with Hungarian matching.
 
-    `centre` takes joints [3, 13, person] to [2, person]. Unless `filtered`, the filter serves
-    only for matching, and a box is put on the measured centre. A delayed frame counts as new.
+    `centre` maps joints [3, 13, person] to positions [2, person].
+    If `filtered` is false, each box is put on the measured centre, and the filter only matches.
+    A delayed frame is treated as if it had the latest stamp.
     """
 
     def __init__(

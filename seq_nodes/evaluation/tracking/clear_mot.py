@@ -1,4 +1,4 @@
-"""CLEAR-MOT and IDF1 by motmetrics, a stretch at a time so that its log stays small."""
+"""CLEAR-MOT and IDF1. motmetrics gets a block of frames at a time, to keep its log small."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ class ClearMot:
     """Matches boxes to people within `match_m`, and adds up the outcomes."""
 
     def __init__(self, match_m: float, success_m: float, has_ids: bool = True) -> None:
-        """Unless the truth `has_ids`, each frame is matched by itself."""
+        """If the labels have no ids, each frame is matched without regard to the earlier ones."""
         self._has_ids = has_ids
         self.radii_m = np.linspace(0, match_m, _CURVE_STEPS + 1)
         self._match_m = match_m
@@ -31,7 +31,7 @@ class ClearMot:
     def add(self, real: Sequence[Array], found: Sequence[Array]) -> tuple[Array, Array]:
         """Score frames of [row, 3] id, x, y, and return each match's frame and error in metres."""
         log = motmetrics.MOTAccumulator()
-        # A new log first hears who was whose, in frames that are not counted.
+        # Frames with negative numbers tell the new log the earlier matches. They are not counted.
         known = sorted(self._partners.keys() & set(np.concatenate(real)[:, 0].tolist()))
         for number, person in enumerate(known, -len(known)):
             log.update([person], [self._partners[person]], [[0]], number)
@@ -99,7 +99,7 @@ class ClearMot:
             for ids in zip(*self._frames_together, strict=True)
         )
         people = np.arange(rows.max() + 1)
-        # Everyone may also stay without an id, and no weight may be zero.
+        # Each person gets an extra column for having no id. The solver allows no weight of zero.
         weights = np.r_[list(self._frames_together.values()), np.zeros(len(people))] + 1
         places = np.r_[rows, people], np.r_[columns, columns.max() + 1 + people]
         graph = coo_matrix((weights, places)).tocsr()

@@ -1,4 +1,4 @@
-"""What the Lidar node would have published for a recording, computed on several cores."""
+"""Running the extractor on a recording, on several cores, with the results of its node."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ def extract(
     jobs: int,
     feedback: Feedback,
 ) -> Iterator[tuple[Skeletons, Array | None]]:
-    """Yield each scan's skeletons, and the rotation that has stood them upright, if one has.
+    """Yield each scan's skeletons, and the rotation that made them upright, or None.
 
     The number of jobs makes no difference to the result.
     """
@@ -55,7 +55,7 @@ def extract(
 
 
 def _upright(scan: Scan, levelling: Array | None) -> Array | None:
-    """Return the rotation to the skeletons' frame from the sensor's, or from a named one."""
+    """Return the rotation from the sensor's frame, or from a fixed frame, to the skeletons'."""
     if scan.pose is None or scan.pose[:3, 3].any() or not scan.frame_id.endswith(UPRIGHT):
         return levelling
     turn = scan.pose[:3, :3]

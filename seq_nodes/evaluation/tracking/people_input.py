@@ -1,4 +1,4 @@
-"""The people in a recording: as it gives them, or as the extractor finds them in its scans."""
+"""Reading the people of a recording: its skeletons or detections, or those in its scans."""
 
 import heapq
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class PeopleInput:
     skeleton_topic: str = ""
     lidar_topic: str = ""
     jobs: int = 1
-    """The processes that share the scans; 0 means one a core."""
+    """The number of processes that share the scans. 0 means one for each core."""
 
     def read(self, recording: Recording, feedback: Feedback = LOGGED) -> Iterator[People]:
         """Yield every frame of the chosen topics, or of the file."""

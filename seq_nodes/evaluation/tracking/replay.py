@@ -1,4 +1,4 @@
-"""What the tracker node would have published for a recording, at the speed of the processor."""
+"""Running the tracker on a recording, as fast as possible, with the results of its node."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _SLOW_STEP_S = 0.5
 
 
 class Step(NamedTuple):
-    """One frame of one sensor, and what the tracker made of it."""
+    """One frame of one sensor, and the tracker's result for it."""
 
     frame: People
     tracks: Array
@@ -34,7 +34,7 @@ def tracks_in(
     people: PeopleInput,
     feedback: Feedback = LOGGED,
 ) -> Iterator[Step]:
-    """Yield each frame and its tracks. A frame that the tracker refuses is dropped, as live."""
+    """Yield each frame and its tracks. A refused frame is dropped, as it is in the node."""
     drops = Drops(recording, feedback.warn)
     tally = _Tally()
     fault = ""

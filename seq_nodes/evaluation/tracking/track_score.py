@@ -1,4 +1,4 @@
-"""What one tracker's boxes amount to, with or without the truth."""
+"""The measures of one tracker's boxes, with or without labels."""
 
 import math
 
@@ -88,7 +88,7 @@ class TrackScore:
             self._score(times[run], [boxes[frame] for frame in run])
 
     def _score_gap(self, until_s: float) -> None:
-        """Count whoever is there while no frames come as missed, as often as frames were due."""
+        """Score each frame that is missing before `until_s` as a frame without boxes."""
         if not self.truth or until_s - self._scored_until_s <= self._gap_s:
             return
         first_s, last_s = self.truth.span_s

@@ -18,6 +18,7 @@ from seq_nodes.evaluation.report.summary import as_json, as_text
 from seq_nodes.evaluation.settings import Request, Scoring
 from seq_nodes.model_file import model_kind
 from seq_nodes.novelty import DetectorSettings, NoveltyModel
+from seq_nodes.settings import declarations_of
 from seq_nodes.sources.audio.decoder import AudioInput
 from seq_nodes.tracker import TrackerModel, TrackerSettings
 from seq_nodes.user_text import printable
@@ -44,7 +45,9 @@ def add_request_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="bags, files or folders of them")
     add("--tracker-model", type=Path, metavar="MODEL", help="default: the shipped one")
-    add("--novelty-model", type=Path, metavar="MODEL", help="default: 30 s of listening")
+    add(
+        "--novelty-model", type=Path, metavar="MODEL", help="default: take the first 30 s as normal"
+    )
     add("--model", type=Path, help="either kind of model")
     add_settings(parser, TrackerSettings, DetectorSettings, AudioInput)
     add_people_flags(parser)
@@ -68,7 +71,7 @@ def write_report(
     read = [*inputs, *labels, *request.normal, request.ignore]
     check_outputs([(page_path, _PAGE), (json_path, _JSON)], read)
 
-    # Loading SciPy, pandas and matplotlib takes a second, which a mistake should not wait for.
+    # Importing SciPy and pandas takes a second, so it comes after the checks.
     from seq_nodes.evaluation.evaluate import evaluate
 
     with terminal_feedback() as feedback:
@@ -91,7 +94,7 @@ def request_of(arguments: argparse.Namespace) -> Request:
     given = vars(arguments)
     scoring = Scoring.pick(given)
     if scoring.recorded:
-        for name in (*_MODELS, *TrackerSettings.declarations(), *DetectorSettings.declarations()):
+        for name in (*_MODELS, *declarations_of(TrackerSettings, DetectorSettings)):
             if given.get(name) is not None:
                 raise InputError(
                     f"{flag_of(name)} has no effect on what was recorded; omit it, or --recorded"

@@ -7,9 +7,11 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -17,7 +19,6 @@ from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.duration import Duration
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
-from rclpy.qos import ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
@@ -31,6 +32,14 @@ LIDAR = "lidar_skeleton_node"
 START_NS = 1_700_000_000 * NS
 PATIENCE_S = 120
 NODE_PROGRAM = ("-m", "seq_nodes.ros.main")
+_STALLS_ON_SIGUSR1 = """
+import os, signal, sys
+from seq_nodes.ros.main import main
+signal.signal(signal.SIGUSR1, lambda *_: (os.write(1, b"stalled"), os.read(0, 1)))
+main(sys.argv.pop(1))
+"""
+CAN_STALL = {"program": ("-c", _STALLS_ON_SIGUSR1), "popen": {"stdin": subprocess.PIPE}}
+"""Options for `Graph.start` that allow `Graph.stalled`."""
 TYPES = Path(sys.prefix, "types")
 needs_types = pytest.mark.skipif(
     not (TYPES / "ready").exists(), reason="`make test` generates the types, with CMake and wheels"
@@ -101,9 +110,23 @@ class Graph:
             self._executor.spin_once(timeout_sec=0.02)
         return result
 
-    def spin(self, seconds):
-        end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end)
+    @contextmanager
+    def frozen(self, process):
+        """Stop the whole process during the block, with the threads of DDS."""
+        process.popen.send_signal(signal.SIGSTOP)
+        self.until(lambda: psutil.Process(process.popen.pid).status() == psutil.STATUS_STOPPED)
+        try:
+            yield
+        finally:
+            process.popen.send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def stalled(self, process):
+        """Stop only the node's executor during the block. DDS goes on filling its queues."""
+        process.popen.send_signal(signal.SIGUSR1)
+        self.until(lambda: "stalled" in process.output)
+        with process.popen.stdin:
+            yield
 
     def listen(self, topic, kind=PointCloud2, qos=5000, wait=True):
         self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
@@ -112,45 +135,36 @@ class Graph:
         return self.heard[topic]
 
     def publisher(self, topic, kind=PointCloud2, qos=5000, subscribers=1):
-        """A publisher, once `subscribers` nodes have matched it with their final QoS."""
+        """A publisher, once `subscribers` nodes have matched it."""
         publisher = self.node.create_publisher(kind, topic, qos)
 
         def listeners():
-            return self.node.get_subscriptions_info_by_topic(publisher.topic_name)
-
-        def is_reliable(endpoint):
-            return endpoint.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            found = self.node.get_subscriptions_info_by_topic(publisher.topic_name)
+            return {each.node_name for each in found if each.node_namespace == self.namespace}
 
         self.until(lambda: publisher.get_subscription_count() >= subscribers)
-        self.until(lambda: len({each.node_name for each in listeners()}) >= subscribers)
-        names = {each.node_name for each in listeners()} - {"probe", self.node.get_name()}
-        if all(map(is_reliable, self.node.get_publishers_info_by_topic(publisher.topic_name))):
-            allowed = len(names) if kind is Clock else 0  # rclpy itself takes /clock as best effort
-            self.until(
-                lambda: (
-                    sum(not is_reliable(e) for e in listeners() if e.node_name in names) <= allowed
-                )
-            )
-        self.await_discovery(*names)
+        self.until(lambda: len(listeners()) >= subscribers)
+        self.await_discovery(*listeners() - {"probe", self.node.get_name()})
         return publisher
 
     def await_discovery(self, *names):
         """Wait until the named nodes know of every publisher and subscription made here so far.
 
-        Discovery keeps its order, so a status that reaches a new subscription proves that.
+        Discovery keeps its order, so an answer to a new client proves that. A node drops its answer
+        if it has not yet discovered the client, so the request is repeated.
         """
-        heard = set()
+        for name in names:
+            self._await_answer(self.node.create_client(GetParameters, f"{name}/get_parameters"))
 
-        def awaited():
-            publishers = self.node.get_publishers_info_by_topic("/diagnostics")
-            running = {p.node_name for p in publishers if p.node_namespace == self.namespace}
-            return {f"{self.namespace}/{name}" for name in running.intersection(names)} - heard
-
-        subscription = self.node.create_subscription(
-            DiagnosticArray, "/diagnostics", lambda a: heard.update(s.name for s in a.status), 100
+    def _await_answer(self, client):
+        self.until(client.service_is_ready)
+        answers = [client.call_async(GetParameters.Request())]
+        repeating = self.node.create_timer(
+            0.3, lambda: answers.append(client.call_async(GetParameters.Request()))
         )
-        self.until(lambda: not awaited())
-        self.node.destroy_subscription(subscription)
+        self.until(lambda: any(answer.done() for answer in answers))
+        self.node.destroy_timer(repeating)
+        self.node.destroy_client(client)
 
     def drain(self):
         """Take every message that has arrived."""
@@ -181,7 +195,7 @@ class Graph:
         if not (client := self._clients.get(service)):
             client = self._clients[service] = self.node.create_client(kind, service)
             self.until(client.service_is_ready)
-            self.await_discovery(service.split("/")[-2])
+            self.await_discovery(service.rpartition("/")[0])
         future = client.call_async(kind.Request(**fields))
         self.until(future.done)
         return future.result()

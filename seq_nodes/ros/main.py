@@ -15,7 +15,6 @@ NODES = {
     "player_node": "seq_nodes.ros.nodes.player:PlayerNode",
     "recorder_node": "seq_nodes.ros.nodes.recorder:RecorderNode",
 }
-_TAKE_SCANS = ("lidar_skeleton_node", "recorder_node")
 _OLD_PYAUDIO = (
     "PyAudio 0.2.11 does not work on this Python;"
     f" run {sys.executable} -m pip install 'pyaudio>=0.2.12'"
@@ -35,9 +34,7 @@ def main(executable: str | None = None, parent: int | None = None) -> None:
     use_one_thread()
     try:
         with one_line_errors(executable):
-            from seq_nodes.ros.support.spinning import run
-
-            run(resolve_name(NODES[executable]), stopped, executable in _TAKE_SCANS)
+            resolve_name(NODES[executable]).run(stopped)
     except SystemError:  # an old PyAudio raises this in the main thread
         if executable != "microphone_node":
             raise

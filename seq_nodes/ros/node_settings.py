@@ -102,9 +102,6 @@ class PlayerWiring(Settings):
     rate_hz: float = setting(
         10.0, "Scans a second in a folder of files whose names are no times", 0.1, 1000
     )
-    wait_for: str = setting(
-        "", "Subscriptions to await, as `topic@node` separated by commas; empty for any subscriber"
-    )
     followers: str = setting("", "Nodes with `replay` set, whose pace the playback keeps to")
 
 

@@ -3,13 +3,12 @@
 import io
 import json
 import sys
-import time
 
 import numpy as np
 import rclpy
 import soundfile
 from geometry_msgs.msg import TransformStamped
-from live import START_NS, Graph, await_delivery, tick
+from live import NOVELTY, START_NS, Graph, await_delivery, tick
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2
 from std_msgs.msg import Header
@@ -69,7 +68,7 @@ def portaudio():
         info = message.audio.info
         info.format, info.channels, info.rate, info.chunk = 8, 1, 16_000, 512
         publisher.publish(message)
-        time.sleep(0.01)  # best effort may lose a part of a burst
+    graph.health(NOVELTY, lambda h: h["received"] == "250")  # best effort has no acknowledgements
 
 
 def driving_robot():

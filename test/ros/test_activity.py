@@ -118,14 +118,12 @@ def test_the_speed_limit_falls_near_people_and_when_the_obstacles_pause(graph):
     robot = TransformStamped(header=header_at(0, "odom"), child_frame_id="base_link")
     robot.transform.translation.x = 10.0
 
-    def settles_at(percent, points):
-        limits.clear()
+    def gives(percent, points):
         tf.publish(TFMessage(transforms=[robot]))
         obstacles.publish(points_cloud(np.reshape(points, (-1, 3)), 0, "odom"))
-        graph.spin(0.15)
         return limits and limits[-1].speed_limit == pytest.approx(percent)
 
     for percent, points in (100, []), (60, [12, 0, 1]), (20, [10, 0.5, 1]), (100, [0, 0, 1]):
-        graph.until(lambda percent=percent, points=points: settles_at(percent, points))
+        graph.until(lambda percent=percent, points=points: gives(percent, points))
     graph.until(lambda: limits[-1].speed_limit == 20)
     assert all(limit.percentage for limit in limits)

@@ -1,11 +1,9 @@
-import signal
-import time
 from array import array
 
 import numpy as np
 import psutil
 import pytest
-from live import LIDAR, START_NS, TRACKER, needs_types, rows
+from live import CAN_STALL, LIDAR, START_NS, TRACKER, await_delivery, needs_types, rows
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import serialize_message
 from scipy.spatial.transform import Rotation
@@ -71,15 +69,14 @@ def test_the_node_gives_the_extractors_skeletons_and_counts_bad_scans(graph, sca
 
 
 def test_after_a_stall_the_newest_scan_wins(graph, scans):
-    node, publisher, found = connect(graph)
-    node.popen.send_signal(signal.SIGSTOP)
-    for scan in scans[:10]:
-        publisher.publish(points_cloud(scan.points[::9], scan.stamp_ns, "lidar"))
-    time.sleep(0.2)  # the length of the stall
-    node.popen.send_signal(signal.SIGCONT)
+    node, publisher, found = connect(graph, **CAN_STALL)
+    with graph.stalled(node):
+        for scan in scans[:10]:
+            publisher.publish(points_cloud(scan.points[::9], scan.stamp_ns, "lidar"))
+        await_delivery(publisher)
     graph.until(lambda: found and stamp_of(found[-1].header) == scans[9].stamp_ns)
     health = graph.health(LIDAR, lambda h: h["received"] == "10")
-    assert int(health["skipped"]) == 10 - len(found) >= 5
+    assert int(health["skipped"]) == 10 - len(found) == 9
     assert (health["level"], "skipped" in health["message"]) == (1, True)
 
 

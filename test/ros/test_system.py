@@ -3,7 +3,7 @@
 import json
 import resource
 import signal
-import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -108,7 +108,7 @@ def test_no_process_outlives_the_system(graph, tmp_path, number):
     children = psutil.Process(system.popen.pid).children(recursive=True)
     assert len(children) >= 4
     system.popen.send_signal(number)
-    time.sleep(0.02)
+    graph.until(lambda: any(map(zombie, children)))  # the second signal comes during the stop
     assert system.stop(number) == (-number if number == signal.SIGKILL else 0)
     graph.until(lambda: not psutil.wait_procs(children, 0.1)[1] or all(map(zombie, children)))
     assert "Traceback" not in system.output
@@ -122,14 +122,24 @@ def zombie(process):
 
 @pytest.mark.parametrize("executable", [TRACKER, NOVELTY])
 def test_a_signal_at_any_moment_ends_a_node_cleanly(graph, executable):
-    for delay_s, number in ((0.0, signal.SIGINT), (0.3, signal.SIGTERM), (1.0, signal.SIGINT)):
+    def loads_ros(node):
+        return any("rclpy" in part.path for part in psutil.Process(node.popen.pid).memory_maps())
+
+    for number, has_begun in (
+        (signal.SIGINT, lambda node: catches(node.popen.pid, signal.SIGTERM)),
+        (signal.SIGTERM, loads_ros),
+        (signal.SIGINT, lambda node: "[INFO]" in node.output),
+    ):
         node = graph.start(executable)
-        graph.until(lambda node=node: catches(node.popen.pid, signal.SIGTERM))
-        time.sleep(delay_s)
-        node.popen.send_signal(number)
-        time.sleep(0.01)
-        assert node.stop(number) == 0
+        graph.until(partial(has_begun, node))
+        graph.until(partial(signal_unless_ended, node.popen, number))
+        assert node.wait() == 0
         assert "Traceback" not in node.output
+
+
+def signal_unless_ended(popen, number):
+    popen.send_signal(number)
+    return popen.poll() is not None
 
 
 def catches(pid, number):
@@ -191,15 +201,20 @@ def test_a_node_that_dies_is_started_again_on_request(graph):
 def test_a_full_disk_is_reported_and_what_was_recorded_opens(graph, tmp_path):
     recorder = graph.start("recorder_node", record=tmp_path / "bag")
     publisher = graph.publisher("skeletons")
-    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
-    for message in skeleton_messages(T, JOINTS):
+    messages = list(skeleton_messages(T, JOINTS))
+    for message in messages[:60]:
+        publisher.publish(message)
+    graph.until(lambda: len(recorded(graph, tmp_path / "bag", "skeletons")) == 60)
+    limit = max(file.stat().st_size for file in (tmp_path / "bag").iterdir()) + 5000
+    resource.prlimit(recorder.popen.pid, resource.RLIMIT_FSIZE, (limit, limit))
+    for message in messages[60:]:
         publisher.publish(message)
     assert (
         "cannot be written" in graph.health("recorder_node", lambda h: h["level"] == 2)["message"]
     )
     assert recorder.stop() == 0
     kept = rows(recorded(graph, tmp_path / "bag", "skeletons"))["x"]
-    assert len(kept) > 26 * 30
+    assert 26 * 60 <= len(kept) < 26 * len(T)
     np.testing.assert_array_equal(kept, JOINTS[..., 0].ravel()[: len(kept)])
 
 

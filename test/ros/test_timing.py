@@ -1,26 +1,25 @@
 """Everything applies at the time it was measured, however late or fast it is handled."""
 
 import itertools
-import signal
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import rclpy
 from geometry_msgs.msg import TransformStamped
 from hypothesis import given
 from hypothesis import strategies as st
 from live import START_NS, TRACKER, needs_types, rows, skeleton_messages
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.serialization import serialize_message
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float32MultiArray, Int64
+from std_srvs.srv import Trigger
 
 from seq_nodes.cli.main import main
 from seq_nodes.recordings.bags.reader import Bag
 from seq_nodes.recordings.bags.writer import BagWriter
 from seq_nodes.ros.clouds import header_at, skeleton_cloud, to_time
-from seq_nodes.ros.support.inbox import Inbox
+from seq_nodes.ros.support import executor, throttle
 from seq_nodes.ros.support.node import LATCHED, BaseNode
 from seq_nodes.ros.support.timeline import Timeline
 from seq_nodes.simulation.walkers import walking_scene
@@ -33,46 +32,85 @@ T, JOINTS, _ = walking_scene(40, 1, 30, seed=2)
 BODY = JOINTS[np.isfinite(JOINTS).all(axis=(1, 2, 3))][0]
 
 
-def test_the_inbox_acts_in_the_order_sent_and_keeps_each_sources_order(ros):
-    node = rclpy.create_node("inbox")
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    inbox = Inbox(node)
+@pytest.fixture
+def own_node(ros):
+    """A node in the test's process. It works only while the test steps it."""
+    node = BaseNode("in_process")
+    yield node
+    node.loop.shutdown()
+    node.destroy_node()
+
+
+def test_messages_are_handled_in_the_order_sent_and_each_topic_keeps_its_order(own_node):
+    done = []
+    inputs = {
+        name: own_node.subscribe(f"~/{name}", (), lambda data, _: done.append(data), raw=True)
+        for name in "abc"
+    }
 
     @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(1, 50)), max_size=30))
     def check(items):
-        done, latest, expected = [], {}, []
-        for index, (source, sent_ns) in enumerate(items):
-            inbox.put(source, sent_ns, lambda index=index: done.append(index))
-            latest[source] = max(sent_ns, latest.get(source, 0))
-            expected.append((latest[source], index))
-        while len(done) < len(items):
-            executor.spin_once(timeout_sec=1)
+        latest, expected = {}, []
+        done.clear()
+        for index, (name, sent_ns) in enumerate(items):
+            inputs[name].receive(index, {"source_timestamp": sent_ns, "received_timestamp": 50})
+            latest[name] = max(sent_ns, latest.get(name, 0))
+            expected.append((latest[name], index))
+        own_node.loop.step(0)
         assert done == [index for _, index in sorted(expected)]
 
     check()
-    node.destroy_node()
 
 
-def test_a_message_that_was_just_sent_does_not_overtake_the_backlog_of_another_topic(ros):
-    node, handled = BaseNode("two_topics"), []
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-    slow, fast = (node.create_publisher(Int64, topic, 100) for topic in ("~/slow", "~/fast"))
-    inputs = [
-        node.subscribe(topic, ["std_msgs/msg/Int64"], lambda m, _: handled.append(m.data))
-        for topic in ("~/slow", "~/fast")
-    ]
-    ticks = []
-    node.on_tick(lambda: ticks.append(all(source.publishers for source in inputs)))
-    while not any(ticks):
-        executor.spin_once()
+def test_a_message_that_was_just_sent_does_not_overtake_the_backlog_of_another_topic(own_node):
+    handled = []
+    slow, fast = (own_node.create_publisher(Int64, topic, 100) for topic in ("~/slow", "~/fast"))
+    for topic in ("~/slow", "~/fast"):
+        own_node.subscribe(topic, ["std_msgs/msg/Int64"], lambda m, _: handled.append(m.data))
+    own_node.loop.step_until(lambda: all(each.publishers for each in own_node.inputs))
     for number in range(100):
         (slow if number % 10 == 9 else fast).publish(Int64(data=number))
         while number % 10 == 9 and len(handled) <= number:
-            executor.spin_once()
-    node.destroy_node()
+            own_node.loop.step(1)
     assert handled == list(range(100))
+
+
+def test_a_node_whose_messages_never_pause_answers_requests(graph, own_node):
+    publisher = own_node.create_publisher(Int64, "~/busy", 100)
+    busy = own_node.subscribe("~/busy", ["std_msgs/msg/Int64"], lambda m, _: publisher.publish(m))
+    own_node.loop.step_until(lambda: busy.publishers)
+    publisher.publish(Int64())
+    own_node.loop.step_until(lambda: busy.received > 1)
+    own_node.offer("count", lambda: str(busy.received))
+    client = graph.node.create_client(Trigger, "/in_process/count")
+    graph.until(client.service_is_ready)
+    answer = client.call_async(Trigger.Request())
+    graph.until(lambda: own_node.loop.step(1) or answer.done())
+    assert int(answer.result().message) > 1
+
+
+@pytest.mark.parametrize(("cost_s", "pictures"), [(0.001, 50), (0.045, 10)])
+def test_pictures_come_ten_times_a_second_or_less_often_if_they_are_costly(
+    own_node, monkeypatch, cost_s, pictures
+):
+    clock = SimpleNamespace(now_s=0.0, cpu_s=0.0)
+    simulated = SimpleNamespace(monotonic=lambda: clock.now_s, thread_time=lambda: clock.cpu_s)
+    for module in (executor, throttle):
+        monkeypatch.setattr(module, "time", simulated)
+    output = throttle.ThrottledOutput(own_node, Int64, "~/pictures")
+    own_node.create_subscription(Int64, "~/pictures", lambda _: None, 1)
+    drawn = []
+
+    def draw(number):
+        clock.cpu_s += cost_s
+        drawn.append(number - round(clock.now_s * 100))
+        return Int64()
+
+    for number in range(506):  # five seconds of frames at 100 Hz
+        clock.now_s = number / 100
+        output.offer(lambda number=number: draw(number))
+        own_node.loop.step(0)
+    assert drawn == [0] * pictures  # always the latest frame
 
 
 def test_messages_between_two_ticks_get_times_between_them():
@@ -92,14 +130,12 @@ def test_a_source_without_stamps_keeps_its_times_through_a_stall(graph):
     node = graph.start(TRACKER)
     tracks = graph.listen(TRACKS)
     publisher = graph.publisher("skeletons", Float32MultiArray)
-    node.popen.send_signal(signal.SIGSTOP)
     before_ns, after_ns = [], []
-    for _ in range(10):
-        before_ns.append(time.time_ns())
-        publisher.publish(Float32MultiArray(data=BODY.ravel().tolist()))
-        after_ns.append(time.time_ns())
-        time.sleep(0.1)  # the source's period
-    node.popen.send_signal(signal.SIGCONT)
+    with graph.frozen(node):
+        for _ in range(10):
+            before_ns.append(time.time_ns())
+            publisher.publish(Float32MultiArray(data=BODY.ravel().tolist()))
+            after_ns.append(time.time_ns())
     graph.until(lambda: len(tracks) == 10)
     stamps_ns = np.array([stamp_of(cloud.header) for cloud in tracks])
     assert ((before_ns <= stamps_ns) & (stamps_ns <= after_ns)).all()
@@ -154,16 +190,14 @@ def test_skeletons_meet_their_transforms_after_a_stall_and_beside_a_volatile_pub
     tracks = graph.listen(TRACKS)
     tf, skeletons = graph.publisher("tf", TFMessage), graph.publisher("skeletons")
 
-    node.popen.send_signal(signal.SIGSTOP)
-    for step in range(300):  # 100 Hz, with the robot speeding up
-        stamp_ns = START_NS + step * NS // 100
-        x = (step / 100) ** 2 / 4
-        tf.publish(link("odom", "base", stamp_ns, x))
-        if step % 10 == 0:
-            skeletons.publish(
-                skeleton_cloud(BODY - np.float32([x + 0.5, 0, 0]), stamp_ns, "camera")
-            )
-    node.popen.send_signal(signal.SIGCONT)
+    with graph.frozen(node):
+        for step in range(300):  # 100 Hz, with the robot speeding up
+            stamp_ns = START_NS + step * NS // 100
+            x = (step / 100) ** 2 / 4
+            tf.publish(link("odom", "base", stamp_ns, x))
+            if step % 10 == 0:
+                seen = BODY - np.float32([x + 0.5, 0, 0])
+                skeletons.publish(skeleton_cloud(seen, stamp_ns, "camera"))
     graph.until(lambda: len(tracks) == 30)
     boxes = rows(tracks)
     assert np.ptp(boxes["x"]) < 0.03

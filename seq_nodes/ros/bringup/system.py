@@ -58,9 +58,8 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
     arguments = Arguments(given, pushed_namespace)
     settings = arguments.system
     player = PlayerSettings.pick(arguments.of(PLAYER))
-    recorder = RecorderSettings.pick(arguments.of(RECORDER))
     sensors = choose_sensors(arguments, player)
-    recording = _is_folder(recorder.record)
+    recording = _is_folder(RecorderSettings.pick(arguments.of(RECORDER)).record)
     system = System(settings, arguments.namespace, playing=bool(sensors.played))
     system.remappings = _remappings(settings, sensors)
     system.sim_time = settings.use_sim_time and not system.playing
@@ -109,7 +108,7 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
         playback.setdefault("loop", True)
         novelty["novelty_model"] = novelty.get("novelty_model") or str(DEMO_MODEL)
     if system.playing:
-        playback.update(topics, **_player_wiring(system, arguments, sensors, recorder))
+        playback.update(topics, **_player_wiring(system, arguments, sensors))
     return system
 
 
@@ -144,35 +143,13 @@ def _choose_display_frame(system: System, tracker: dict[str, Any], novelty: dict
     novelty["display_frame"] = novelty.get("display_frame") or system.display_frame
 
 
-def _player_wiring(
-    system: System, arguments: Arguments, sensors: Sensors, recorder: RecorderSettings
-) -> dict[str, str]:
-    """Return the player's parameters: what to play, and which subscriptions to wait for."""
-    started = [node.name for node in system.nodes if node.parameters.get("replay")]
-    transforms = ["/tf", "/tf_static"]
-    awaited = {lidar.name: [lidar.scans, *transforms] for lidar in sensors.lidars}
-    awaited[RECORDER] = []
-    if sensors.played - {"audio"}:
-        fed = [lidar.skeletons for lidar in sensors.lidars]
-        fed += [] if fed and "skeletons" not in sensors.played else sensors.tracked[:1]
-        awaited[TRACKER] = [*fed, *transforms]
-        awaited[RECORDER] += [*fed, "truth/people"]
-        awaited[RECORDER] += (
-            [f"{TRACKER}/tracks", f"{TRACKER}/events"] if TRACKER in started else []
-        )
-    if recorder.record_scans:
-        awaited[RECORDER] += [lidar.scans for lidar in sensors.lidars]
-    if "audio" in sensors.played:
-        awaited[NOVELTY] = ["audio", f"{NOVELTY}/mute", f"{NOVELTY}/context"]
-        awaited[NOVELTY] += transforms if arguments.given.get("fixed_frame") else []
-        awaited[RECORDER] += ["truth/sounds", f"{NOVELTY}/scores", f"{NOVELTY}/events"]
-        awaited[RECORDER] += ["audio"] if recorder.record_audio else []
-    waits = [f"{topic}@{name}" for name in started for topic in awaited.get(name, ())]
+def _player_wiring(system: System, arguments: Arguments, sensors: Sensors) -> dict[str, str]:
+    """Return the player's parameters: what to play, and which nodes to wait for."""
+    followers = [node.name for node in system.nodes if node.parameters.get("replay")]
     return {
         "play_kinds": ",".join(sorted(sensors.played)),
         "bag_skeleton_topic": arguments.given.get("skeleton_topic", ""),
         "bag_lidar_topic": arguments.given.get("lidar_topic", ""),
         "bag_audio_topic": arguments.given.get("audio_topic", ""),
-        "wait_for": ",".join(waits),
-        "followers": ",".join(started),
+        "followers": ",".join(followers),
     }

@@ -15,9 +15,9 @@ from seq_nodes.ros.clouds import skeleton_cloud
 from seq_nodes.ros.messages.definitions import installed_class
 from seq_nodes.ros.node_settings import LIDAR, Wiring
 from seq_nodes.ros.support.diagnostics import Recurrence
-from seq_nodes.ros.support.inputs import QUEUE, Input
+from seq_nodes.ros.support.inputs import Input
 from seq_nodes.ros.support.lifecycle import ManagedNode
-from seq_nodes.ros.support.node import TICK_S
+from seq_nodes.ros.support.node import QUEUE, TICK_S
 from seq_nodes.ros.support.transforms import StaticFrames, TransformGate
 from seq_nodes.ros.support.transport import loss_advice
 from seq_nodes.sources.depth_images import CAMERA_INFO_TYPE, IMAGE_TYPE, camera_info_topic
@@ -36,6 +36,8 @@ class LidarSkeletonNode(ManagedNode):
 
     A refused scan gives no message, and the node reports an error until the next good scan.
     """
+
+    takes_scans = True
 
     def __init__(self) -> None:
         super().__init__(LIDAR)
@@ -65,7 +67,7 @@ class LidarSkeletonNode(ManagedNode):
         self._gate = TransformGate(self, self._decoder, self._gather, self._uses_tf, first_wait_ns)
         depth = _LIVE_DEPTH if self._live else QUEUE
         self._scans = self.subscribe("points", SCAN_TYPES, self._receive, depth=depth)
-        self.on_tick(lambda: self.inbox.after_backlog(self._follow_source))
+        self.every(TICK_S, self._follow_source)
         self.get_logger().info(f"finding people in {self._scans.topic}")
 
     def apply_settings(self) -> None:
@@ -85,7 +87,7 @@ class LidarSkeletonNode(ManagedNode):
 
     def _receive(self, message: Any, arrival_ns: int) -> None:
         self._began_at = self._began_at or time.monotonic()
-        undescribed = self._scans.message_type == IMAGE_TYPE and not self._decoder.camera_infos
+        undescribed = self._scans.type_name == IMAGE_TYPE and not self._decoder.camera_infos
         if undescribed and self._live and time.monotonic() - self._began_at < _DISCOVERY_S:
             return  # its CameraInfo may yet come
         self._overtaken.append(self._live and self._scans.waiting > 0)
@@ -106,8 +108,6 @@ class LidarSkeletonNode(ManagedNode):
 
     def _follow_source(self) -> None:
         """Subscribe to what the source needs, and process a first scan that no message follows."""
-        if self.lifecycle_state != "active":
-            return
         topic = self._scans.topic
         if self._scans.type_name == IMAGE_TYPE and not self._camera_info:
             self._camera_info = self.subscribe(

@@ -3,6 +3,7 @@
 import posixpath
 import time
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -22,9 +23,10 @@ from seq_nodes.ros.node_settings import (
     Wiring,
     listed,
 )
-from seq_nodes.ros.support.inputs import QUEUE, Input
+from seq_nodes.ros.support.inputs import Input
 from seq_nodes.ros.support.mute import MuteInput
-from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.node import QUEUE, BaseNode
+from seq_nodes.ros.support.pacing import follow_player
 from seq_nodes.sources.audio.decoder import info_topic
 
 _ALWAYS = (
@@ -40,7 +42,7 @@ _SCAN_DEPTH = 128
 _FLUSH_S = 0.5
 _CLOCK_WAIT_S = 1.0
 _LINGER_S = 1.0
-_OPEN_EVENT_LINGER_S = 4.0  # `ros2 launch` sends SIGTERM after five seconds
+_OPEN_EVENT_S = 3.0  # `ros2 launch` sends SIGTERM five seconds after SIGINT
 
 
 class _Record(NamedTuple):
@@ -56,6 +58,8 @@ class RecorderNode(BaseNode):
 
     If data flows and no /clock comes, the whole bag is written on the system's clock.
     """
+
+    takes_scans = True
 
     def __init__(self) -> None:
         super().__init__(RECORDER)
@@ -88,6 +92,7 @@ class RecorderNode(BaseNode):
             if self.resolve_topic_name(name) != self._mute.topic:
                 self._record(name)
         self.every(_FLUSH_S, self._housekeeping)
+        follow_player(self)
         audio = "with raw audio" if settings.record_audio else "without raw audio (record_audio)"
         self.get_logger().info(f"recording to {self._bag.folder}, {audio}")
 
@@ -100,9 +105,11 @@ class RecorderNode(BaseNode):
             health += Health.warning(f"messages on {losing} are lost before they are stored")
         return health + Health.error(self._fault)
 
-    def lingers(self, waited_s: float) -> bool:
-        """Keep recording briefly, since nodes that stop at the same time send last messages."""
-        return waited_s < (_OPEN_EVENT_LINGER_S if self._event_is_open else _LINGER_S)
+    def work(self, stopped: Callable[[], bool]) -> None:
+        """Record a little longer, since nodes that stop at the same time send last messages."""
+        super().work(stopped)
+        self.loop.step_until(lambda: False, _LINGER_S)
+        self.loop.step_until(lambda: not self._event_is_open, _OPEN_EVENT_S)
 
     def close(self) -> None:
         self._store_waiting()
@@ -133,7 +140,7 @@ class RecorderNode(BaseNode):
     def _receive(self, topic: str, data: bytes, arrival_ns: int) -> None:
         source = self._sources[topic]
         latched = any(quality.latched for quality in source.qualities)
-        self._take(_Record(topic, source.message_type, latched, data, arrival_ns))
+        self._take(_Record(topic, source.type_name, latched, data, arrival_ns))
 
     def _follow_activity(self, active: Bool, _: int) -> None:
         self._event_is_open = active.data

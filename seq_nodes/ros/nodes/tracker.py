@@ -1,5 +1,6 @@
-"""Skeletons or detections in, from any number of sensors; one set of people out."""
+"""The tracker node: it joins the skeletons or detections of all sensors into tracks."""
 
+import time
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -14,13 +15,17 @@ from seq_nodes.health import Health
 from seq_nodes.ros.node_settings import TRACKER, TrackerNodeSettings, Wiring, sensor_topics
 from seq_nodes.ros.nodes.tracker_outputs import NAV2_MAX_AGE_S, ActivityOutputs, TrackerOutputs
 from seq_nodes.ros.support.lifecycle import ManagedNode
-from seq_nodes.ros.support.motion import MotionCheck
+from seq_nodes.ros.support.node import TICK_S
 from seq_nodes.ros.support.transforms import StaticFrames, TransformGate
 from seq_nodes.ros.support.view import ViewFrame
 from seq_nodes.sources.skeletons.decoder import SKELETON_TYPES, SkeletonDecoder, SkeletonInput
+from seq_nodes.sources.transforms import motion_warning
 from seq_nodes.streams import NS
 from seq_nodes.tracker import TRACK_DTYPE, Tracker, TrackerModel, TrackerSettings
 from seq_nodes.tracker.sensor import STOPPED_S
+
+_TF_SAMPLE_S = 2.0
+_TF_SAMPLE_PERIOD_S = 20.0
 
 
 class SkeletonTrackerNode(ManagedNode):
@@ -50,16 +55,19 @@ class SkeletonTrackerNode(ManagedNode):
         self._people = 0
         self._tracker.forget_people()
         self._last_frame: tuple[int, str] | None = None
-        """The node's time when it came, and its frame id."""
+        """The node's time at the latest frame, and that frame's `frame_id`."""
         self.scope.callback(self._activity.interrupt)
-        if not self.settings[Wiring].replay:  # a playback may be slow, and its stamps show gaps
+        if not self.settings[Wiring].replay:  # in a playback, only stamps can show a gap
             self.every(LOST_S / 4, self._check_silence)
         source = self.settings[SkeletonInput]
         self._decoder = SkeletonDecoder(source)
         self._view.follow(source.fixed_frame or source.mount_frame, np.empty(0, TRACK_DTYPE))
         needs_tf = bool(source.fixed_frame) or len(self._topics) > 1
-        gate = TransformGate(self, self._decoder, self._track, needs_tf)
-        self._motion = None if source.fixed_frame else MotionCheck(self, self._sensor_frame)
+        self._gate = gate = TransformGate(self, self._decoder, self._track, needs_tf)
+        self._motion_warning = ""
+        self._sampling_since: float | None = None
+        if not source.fixed_frame:
+            self.every(TICK_S, self._check_motion)
         self._sources = {
             topic: self.subscribe(topic, SKELETON_TYPES, partial(gate.receive, topic))
             for topic in self._topics
@@ -85,20 +93,27 @@ class SkeletonTrackerNode(ManagedNode):
             for name, one in sensors.items():
                 health += Health.of(behind_s=one["behind_s"], offset_m=one["offset_m"]).named(name)
         health += self._decoder.health() + Health.of(people=self._people)
-        if self._motion:
-            health += self._motion.health()
+        health += Health.warning(self._motion_warning)
         return health + self._outputs.health() + self._tracker.health()
 
     def _sees_everywhere(self) -> bool:
-        """Whether every topic has given a frame, and no sensor is overdue or refused."""
+        """Whether every topic has given a frame, and no sensor is late or refused."""
         sensors = self._tracker.sensors()
         heard = {name.partition(" ")[0] for name in sensors}
         return heard >= set(self._topics) and not any(
             one.errors or one["behind_s"] > NAV2_MAX_AGE_S for one in sensors.values()
         )
 
-    def _sensor_frame(self) -> str:
-        return self.settings[SkeletonInput].mount_frame or self._decoder.placement.sensor_frame
+    def _check_motion(self) -> None:
+        """Warn if /tf shows that the sensor moves. Reading all of /tf would cost too much CPU."""
+        frame = self.settings[SkeletonInput].mount_frame or self._decoder.placement.sensor_frame
+        if not (frame and self._gate.tf):
+            return
+        if still_frame := self._decoder.transforms.moving_in(frame):
+            self._motion_warning = motion_warning(frame, still_frame)
+        self._sampling_since = self._sampling_since or time.monotonic()
+        sampling = (time.monotonic() - self._sampling_since) % _TF_SAMPLE_PERIOD_S < _TF_SAMPLE_S
+        self._gate.tf.paused = not (self._gate.needed or (sampling and not self._motion_warning))
 
     def _tracker_settings(self) -> TrackerSettings:
         settings = self.settings[TrackerSettings]

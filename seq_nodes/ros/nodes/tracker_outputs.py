@@ -1,7 +1,7 @@
-"""All that the tracker node publishes."""
+"""Everything that the tracker node publishes."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,14 +36,15 @@ from seq_nodes.tracker import TRACK_DTYPE, Bodies, Tracker
 
 _RECENT_EVENTS = 200
 _FOR_NAV2 = {"obstacles", "clearing", "people"}
+_NEED_PATHS = {"paths", "obstacles"}
 NAV2_MAX_AGE_S = 0.5
-"""The layer in config/nav2_people.yaml would drop older marks while it still counts as current."""
+"""The layer in config/nav2_people.yaml would drop older marks, and still count as up to date."""
 _OTHER_CLOCK_S = 30.0
-"""Older stamps are a recording's. A live Nav2 has no transform for them, and ignores them."""
+"""Older stamps come from a recording. Nav2 has no transform for them, and so ignores them."""
 
 
 class TrackerOutputs:
-    """The topics with a message for each frame. All but the tracks are built only when used."""
+    """The topics with a message for each frame. All but `tracks` are built only for subscribers."""
 
     def __init__(
         self,
@@ -77,38 +78,34 @@ class TrackerOutputs:
         self._rays = clearing_points()
 
     def publish(self, activity: Activity, bodies: Bodies, frame_id: str) -> None:
-        """Call after each update. A delayed sensor's frame shows in the next boxes instead."""
-        tracker = self._tracker
-        if not tracker.advanced:
+        """Call after each update. A frame of a delayed sensor gives no messages of its own."""
+        if not self._tracker.advanced:
             return
         tracks, kept, _ = activity
-        moment = tracker.stamp_ns, frame_id
-        header = header_at(*moment)
-        heights = tracker.heights[kept]
-        self._tracks.publish(table_cloud(tracks, *moment))
+        moment = self._tracker.stamp_ns, frame_id
+        cloud = table_cloud(tracks, *moment)
+        self._tracks.publish(cloud)
+        heights = self._tracker.heights[kept]
+        self._markers.offer(partial(self._draw, cloud.header, activity, bodies, heights))
 
-        paths = cache(lambda: activity.rows_of(tracker.paths()))
+        wanted = {name for name, each in self._optional.items() if each.get_subscription_count()}
+        self._warning = self._unfit_for_nav2() if wanted & _FOR_NAV2 else ""
+        if self._warning:
+            wanted -= _FOR_NAV2
+        if not wanted:
+            return
+        paths = activity.rows_of(self._tracker.paths()) if wanted & _NEED_PATHS else np.empty(0)
         builders: dict[str, Callable[[], Any]] = {
-            "paths": lambda: table_cloud(paths(), *moment),
+            "paths": lambda: table_cloud(paths, *moment),
             "joints": lambda: table_cloud(joint_rows(tracks, bodies, kept), *moment),
-            "obstacles": lambda: points_cloud(obstacle_points(tracks, paths()), *moment),
+            "obstacles": lambda: points_cloud(obstacle_points(tracks, paths), *moment),
             "clearing": lambda: points_cloud(self._rays, *moment),
-            "detections": lambda: detections(header, tracks, heights),
-            "people": lambda: people(header, tracks),
+            "detections": lambda: detections(cloud.header, tracks, heights),
+            "people": lambda: people(cloud.header, tracks),
         }
-        wanted = [name for name, each in self._optional.items() if each.get_subscription_count()]
-        self._warning = "" if _FOR_NAV2.isdisjoint(wanted) else self._unfit_for_nav2()
-        for name in wanted:
-            if not (self._warning and name in _FOR_NAV2):
-                self._optional[name].publish(builders[name]())
-
-        def draw() -> MarkerArray:
-            joints = bodies.joints[kept & bodies.confidence.any(axis=1)]
-            trail_s = self._node.settings[TrackerNodeSettings].trail_s
-            markers = self._drawing.draw(header, tracks, heights, joints, paths(), trail_s)
-            return self._with_zones(header, tracks, markers)
-
-        self._markers.offer(draw)
+        for name, build in builders.items():
+            if name in wanted:
+                self._optional[name].publish(build())
 
     def show_zones(self, frame_id: str) -> None:
         """Keep the zones and the alarms in RViz while no frames come."""
@@ -119,12 +116,22 @@ class TrackerOutputs:
     def health(self) -> Health:
         return Health.warning(self._warning)
 
+    def _draw(
+        self, header: Header, activity: Activity, bodies: Bodies, heights: Array
+    ) -> MarkerArray:
+        tracks, kept, _ = activity
+        joints = bodies.joints[kept & bodies.confidence.any(axis=1)]
+        paths = activity.rows_of(self._tracker.paths())
+        trail_s = self._node.settings[TrackerNodeSettings].trail_s
+        markers = self._drawing.draw(header, tracks, heights, joints, paths, trail_s)
+        return self._with_zones(header, tracks, markers)
+
     def _with_zones(self, header: Header, tracks: Array, markers: list[Marker]) -> MarkerArray:
         markers = markers + self._zones.draw(header, tracks, self._monitor)
         return MarkerArray(markers=self._eraser.with_deletions(header, markers))
 
     def _unfit_for_nav2(self) -> str:
-        """Say why Nav2's topics must pause, if they must. Nav2 then stops the robot."""
+        """Return why Nav2's topics must pause, or an empty text. A pause stops the robot."""
         if not self._complete():
             return "Nav2's topics pause until every sensor works"
         age_s = (self._node.timeline.now_ns() - self._tracker.stamp_ns) / NS
@@ -157,7 +164,7 @@ class ActivityOutputs:
         return activity
 
     def interrupt(self) -> None:
-        """Say that nobody is being watched any more."""
+        """Publish that frames have stopped. Each person who is down becomes `lost`."""
         if not self._stale:
             self._stale = True
             self._publish(self.monitor.interrupt())

@@ -3,9 +3,8 @@
 import uuid
 
 from seq_nodes.ros.messages.definitions import installed_class
-from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.node import TICK_S, BaseNode
 
-_PERIOD_S = 0.1
 _TIMEOUT_S = 4.0
 
 
@@ -18,7 +17,7 @@ def keep_bond(node: BaseNode) -> None:
     beat = kind(
         id=node.get_name(),
         instance_id=str(uuid.uuid4()),
-        heartbeat_period=_PERIOD_S,
+        heartbeat_period=TICK_S,
         heartbeat_timeout=_TIMEOUT_S,
     )
 
@@ -28,4 +27,4 @@ def keep_bond(node: BaseNode) -> None:
         publisher.publish(beat)
 
     node.scope.callback(send, active=False)
-    node.every(_PERIOD_S, lambda: send(active=True))
+    node.every(TICK_S, lambda: send(active=True))

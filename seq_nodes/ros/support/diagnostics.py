@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from seq_nodes.errors import InputError, SetupError
 from seq_nodes.health import Health
@@ -54,9 +55,9 @@ class Diagnostics:
     it shows that the whole source is set up wrongly.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, publisher: Publisher) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = publisher
         self._dropped = 0
         self._drops = Recurrence(times=1)
         self._last_drop = ""

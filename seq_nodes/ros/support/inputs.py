@@ -11,13 +11,10 @@ from rclpy.serialization import deserialize_message
 
 from seq_nodes.errors import InputError
 from seq_nodes.health import Health
-from seq_nodes.ros.messages.definitions import message_class
 from seq_nodes.ros.support.diagnostics import Recurrence
+from seq_nodes.ros.support.executor import QUEUE
 from seq_nodes.ros.support.subscriber import MessageInfo, Subscriber
 from seq_nodes.streams import NS
-
-QUEUE = 500
-"""The depth of queues. At usual rates, a stall of 15 seconds loses nothing."""
 
 _QUIET_S = 5.0
 _MAX_DELAY_NS = 30 * NS
@@ -27,7 +24,7 @@ _PLAYERS = ("player_node", "rosbag2_player")
 
 
 class Input(Subscriber):
-    """Calls `handle(message, arrival_ns)` through the inbox of a BaseNode.
+    """Calls `handle(message, arrival_ns)` for each message, through the executor of a BaseNode.
 
     `arrival_ns` is the node's time when the message was sent, however late it is handled. If
     `handle` raises an exception, the message counts as dropped and the node goes on. A `raw` input
@@ -51,15 +48,14 @@ class Input(Subscriber):
         self.losses = Recurrence(times=1)
         self.waiting = 0
         """How many messages have arrived after the one that is being handled."""
-        self.message_type = ""
-        """The type of the message that is being handled."""
         self.sender = b""
-        """The id of that message's publisher, if rclpy gives it."""
+        """The id of the publisher of that message, if rclpy gives it."""
         self._owner = node
         self._handle = handle
         self._raw = raw
         self._system_time = system_time
         self._closed = False
+        self._order_ns = 0
         self._sequence = 0
         self._sender_changes = Recurrence()
         self._one_publisher_at = time.monotonic()
@@ -81,7 +77,7 @@ class Input(Subscriber):
             self._one_publisher_at = time.monotonic()
 
     def close(self) -> None:
-        """Unsubscribe, and discard the messages that still wait in the inbox."""
+        """Unsubscribe, and discard the messages that still wait in the executor."""
         self._closed = self.paused = True
         self.follow()
 
@@ -110,22 +106,22 @@ class Input(Subscriber):
         sent_ns = info.get("source_timestamp") or 0
         if not 0 <= received_ns - sent_ns < _MAX_DELAY_NS:  # the sender has another clock
             sent_ns = received_ns
+        # The messages of one topic keep their order, even if the senders' clocks differ.
+        self._order_ns = max(sent_ns, self._order_ns) if self.waiting else sent_ns
         self.waiting += 1
-        deliver = partial(self._deliver, data, self.type_name, info, sent_ns)
-        self._owner.inbox.put(self, sent_ns, deliver)
+        self._owner.loop.put(self._order_ns, partial(self._deliver, data, info, sent_ns))
 
     def deserialize(self, data: bytes) -> Any:
         try:
-            return deserialize_message(data, message_class(self.message_type))
+            return deserialize_message(data, self.kind)
         except Exception as error:  # the bytes are not of this type, or a text is not UTF-8
             raise InputError(f"{self.topic} sent an unreadable message: {error}") from error
 
-    def _deliver(self, data: bytes, type_name: str, info: MessageInfo, sent_ns: int) -> None:
+    def _deliver(self, data: bytes, info: MessageInfo, sent_ns: int) -> None:
         self.waiting -= 1
         if self._closed:
             return
         self._count(info.get("publication_sequence_number") or 0)
-        self.message_type = type_name
         self.sender = bytes((info.get("publisher_gid") or {}).get("data", b""))
         with self._owner.diagnostics.dropping():
             arrival_ns = sent_ns if self._system_time else self._owner.timeline.at(sent_ns, self)
@@ -135,7 +131,7 @@ class Input(Subscriber):
     def _count(self, sequence: int) -> None:
         """Count a message. `sequence` is the number that its publisher gave it, or 0."""
         self.received += 1
-        if 0 < sequence <= self._sequence and len(self.publishers) > 1:
+        if 0 < sequence <= self._sequence:
             self._sender_changes.note()
         elif 0 < self._sequence < sequence - 1 and len(self.publishers) == 1:
             self.lost += sequence - self._sequence - 1
@@ -148,7 +144,7 @@ class Input(Subscriber):
             mixed = self._sender_changes.recurring
         else:  # Humble and Cyclone DDS give no sequence numbers, so their presence must suffice
             mixed = self._heard_at - self._one_publisher_at > _KILLED_PUBLISHER_S
-        if not mixed:
+        if not mixed or len(self.publishers) < 2:
             return ""
         names = ", ".join(sorted(publisher.node_name for publisher in self.publishers))
         return f"several sources publish {self.topic} ({names}); give each a topic of its own"

@@ -13,6 +13,7 @@ from seq_nodes.health import Health
 from seq_nodes.ros.node_settings import LifecycleSettings
 from seq_nodes.ros.support.bond import keep_bond
 from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.pacing import follow_player
 
 _STATES = ("unconfigured", "inactive", "active")
 
@@ -44,12 +45,13 @@ class ManagedNode(BaseNode, LifecycleNode):
     def lifecycle_state(self) -> str:
         return "finalized" if self._finalized else _STATES[len(self._outer_scopes)]
 
-    def start(self) -> None:
+    def work(self, stopped: Callable[[], bool]) -> None:
         if self.settings[LifecycleSettings].autostart:
             for transition in (self.trigger_configure, self.trigger_activate):
                 transition()
                 if self._failure:
                     raise self._failure
+        super().work(stopped)
 
     def close(self) -> None:
         if not self._finalized:
@@ -69,7 +71,7 @@ class ManagedNode(BaseNode, LifecycleNode):
         return self._step_up(self.configure)
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        return self._step_up(self._activate_with_bond)
+        return self._step_up(self._activate_and_join)
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._step_down_to("inactive")
@@ -94,8 +96,10 @@ class ManagedNode(BaseNode, LifecycleNode):
             response.success = False
             return response
 
-    def _activate_with_bond(self) -> None:
+    def _activate_and_join(self) -> None:
+        """Activate, and then answer the player or the lifecycle manager, if there is one."""
         self.activate()
+        follow_player(self)
         if not self.settings[LifecycleSettings].autostart:
             keep_bond(self)
 

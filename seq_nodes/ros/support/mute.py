@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from std_msgs.msg import Bool
 
-from seq_nodes.ros.support.node import BaseNode
+from seq_nodes.ros.support.node import TICK_S, BaseNode
 
 
 class MuteInput:
@@ -21,7 +21,7 @@ class MuteInput:
         self._holders: set[bytes] = set()
         self._input = node.subscribe(topic, ["std_msgs/msg/Bool"], self._receive)
         self.topic = self._input.topic
-        node.on_tick(self._watch)
+        node.every(TICK_S, self._release_if_abandoned)
 
     @property
     def muted(self) -> bool:
@@ -34,16 +34,14 @@ class MuteInput:
             self._holders.clear()
         self._switch(message.data, arrival_ns)
 
-    def _watch(self) -> None:
-        if self._holders:
-            self._node.inbox.after_backlog(self._release_if_abandoned)
-
     def _release_if_abandoned(self) -> None:
+        if not self._holders:
+            return
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         present = {bytes(publisher.endpoint_gid) for publisher in publishers}
         if present:
             present.add(b"")
-        if self._holders and not self._holders & present:
+        if not self._holders & present:
             self._holders.clear()
             self._node.get_logger().info(f"the mute has ended: its publisher left {self.topic}")
             with self._node.diagnostics.dropping():

@@ -5,59 +5,77 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from diagnostic_msgs.msg import KeyValue
-from rclpy.clock import Clock, ClockType
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.timer import Timer
+from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import Trigger
 
 from seq_nodes.errors import InputError
 from seq_nodes.health import Health
-from seq_nodes.ros.node_settings import Wiring, groups_of, node_folder
+from seq_nodes.ros.node_settings import groups_of, node_folder
 from seq_nodes.ros.support.diagnostics import Diagnostics
-from seq_nodes.ros.support.inbox import Inbox
-from seq_nodes.ros.support.inputs import QUEUE, Input
-from seq_nodes.ros.support.pacing import MARK_TOPIC, MARK_TYPE, REACHED_TOPIC
+from seq_nodes.ros.support.executor import QUEUE, TICK_S, OrderedExecutor
+from seq_nodes.ros.support.inputs import Input
 from seq_nodes.ros.support.parameters import Parameters
-from seq_nodes.ros.support.subscriber import HAS_MESSAGE_INFO, qos_events
+from seq_nodes.ros.support.subscriber import qos_events
 from seq_nodes.ros.support.timeline import Timeline
-from seq_nodes.sources.transforms import TF_TYPE
+from seq_nodes.ros.support.transport import large_messages
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-TICK_S = 0.2
-_TICKS_PER_STATUS = 5
 
+_STATUS_S = 1.0
 _NO_CLOCK = "use_sim_time is set, but /clock has not come in time; the system's time is used"
 
 
 class BaseNode(Node):
     """A node whose parameters are the groups of settings listed under its executable's name.
 
-    What `advertise`, `subscribe`, `every`, `on_tick` and `offer` make ends with `self.scope`.
+    `advertise`, `subscribe`, `every` and `offer` are undone when `self.scope` closes.
     """
+
+    takes_scans = False
+    """Whether DDS must be configured for large messages."""
 
     def __init__(self, executable: str) -> None:
         super().__init__(executable, automatically_declare_parameters_from_overrides=True)
         self.settings = Parameters(self, groups_of(executable), self.apply_settings)
         self.scope = ExitStack()
-        self.diagnostics = Diagnostics(self)
+        self.loop = OrderedExecutor()
+        self.loop.add_node(self)
+        self.diagnostics = Diagnostics(self, self.advertise(DiagnosticArray, "/diagnostics", 10))
         self.timeline = Timeline(self.get_parameter("use_sim_time").value is True)
-        self.inbox = Inbox(self)
-        self._inputs: list[Input] = []
-        self._tick_callbacks: list[Callable[[], None]] = []
-        self._ticks = 0
-        self.every(TICK_S, self._tick)
+        self.inputs: list[Input] = []
+        self.every(TICK_S, self._follow_publishers)
+        self.every(_STATUS_S, lambda: self.diagnostics.publish(self.full_health()))
         if self.timeline.simulated:
             clock = ["rosgraph_msgs/msg/Clock"]
             self.subscribe("/clock", clock, self.timeline.tick, system_time=True)
-        if self.settings[Wiring].replay:
-            self._reached = self.advertise(KeyValue, REACHED_TOPIC)
-            self.subscribe(MARK_TOPIC, [MARK_TYPE], self._echo_mark)
 
-    def start(self) -> None:
-        """Called once, before the node spins."""
+    @classmethod
+    def run(cls, stopped: Callable[[], bool], *arguments: Any) -> None:
+        """Start ROS, create the node with `arguments`, let it work, and shut down."""
+        with large_messages(cls.takes_scans):
+            try:
+                rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            except RuntimeError as error:
+                refusal = "ROS refused the arguments or the parameter file"
+                raise InputError(f"{refusal}: {error}") from error
+            node = cls(*arguments)
+        try:
+            node.work(stopped)
+            node.loop.step(0)  # handle the messages that still wait
+        finally:
+            node.close()
+            node.loop.shutdown()
+            node.destroy_node()
+            rclpy.shutdown()
+
+    def work(self, stopped: Callable[[], bool]) -> None:
+        """Handle messages until `stopped` returns true. The node ends when this returns."""
+        self.loop.step_until(stopped)
 
     def apply_settings(self) -> None:
         """Called when parameters have changed."""
@@ -65,14 +83,6 @@ class BaseNode(Node):
     def health(self) -> Health:
         """Return the subclass's part of what goes to /diagnostics."""
         return Health()
-
-    def done(self) -> bool:
-        """Whether the node has finished by itself."""
-        return False
-
-    def lingers(self, waited_s: float) -> bool:
-        """Whether the node keeps running, `waited_s` after it was told to stop."""
-        return False
 
     def close(self) -> None:
         """Called once at the end, while the node can still publish."""
@@ -91,27 +101,21 @@ class BaseNode(Node):
     def subscribe(
         self, topic: str, types: Sequence[str], handle: Callable[[Any, int], None], **options: Any
     ) -> Input:
-        """Make an Input. It is an error of the node if the topic cannot be subscribed to."""
+        """Create an Input. The node reports an error while the topic cannot be subscribed to."""
         source = Input(self, topic, types, handle, **options)
-        self._inputs.append(source)
-        self.scope.callback(self._inputs.remove, source)
+        self.inputs.append(source)
+        self.scope.callback(self.inputs.remove, source)
         self.scope.callback(source.close)
         source.follow()
         return source
 
-    def every(self, period_s: float, callback: Callable[[], None]) -> Timer:
-        """Make a timer on the steady clock, which keeps running when simulated time stops."""
-        timer = self.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
-        self.scope.callback(self.destroy_timer, timer)
-        return timer
-
-    def on_tick(self, callback: Callable[[], None]) -> None:
-        """Call `callback` every TICK_S. This costs less CPU than a timer of its own."""
-        self._tick_callbacks.append(callback)
-        self.scope.callback(self._tick_callbacks.remove, callback)
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """Call `callback` periodically, up to TICK_S late. Simulated time does not affect this."""
+        self.loop.repeat(callback, period_s)
+        self.scope.callback(self.loop.stop_repeating, callback)
 
     def offer(self, name: str, action: Callable[[], str]) -> None:
-        """Make a Trigger service. It answers with the text of `action`, or with its error."""
+        """Create a Trigger service. It answers with the text of `action`, or with its error."""
 
         def serve(_: Any, response: Any) -> Any:
             try:
@@ -126,23 +130,11 @@ class BaseNode(Node):
 
     def full_health(self) -> Health:
         """Return all that goes to /diagnostics."""
-        health = Health.error(*(source.error for source in self._inputs))
+        health = Health.error(*(source.error for source in self.inputs))
         if self.timeline.simulated and not self.timeline.ticking:
             health += Health.warning(_NO_CLOCK)
         return health + self.health()
 
-    def _tick(self) -> None:
-        for source in self._inputs:
+    def _follow_publishers(self) -> None:
+        for source in self.inputs:
             source.follow()
-        # Transforms need no order of their own, since a message waits for the ones that it needs.
-        topics = sum(bool(s.publishers) and s.type_name != TF_TYPE for s in self._inputs)
-        live = not (self.timeline.simulated or self.settings[Wiring].replay)
-        self.inbox.one_topic = topics <= 1 and live and HAS_MESSAGE_INFO
-        for callback in list(self._tick_callbacks):
-            callback()
-        self._ticks += 1
-        if not self._ticks % _TICKS_PER_STATUS:
-            self.inbox.after_backlog(lambda: self.diagnostics.publish(self.full_health()))
-
-    def _echo_mark(self, mark: KeyValue, _: int) -> None:
-        self._reached.publish(KeyValue(key=self.get_name(), value=mark.value))

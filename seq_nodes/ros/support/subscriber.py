@@ -18,7 +18,6 @@ except ImportError:  # Humble
 
 HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")
 """Whether rclpy gives a message's sending time and sequence number. Humble's does not."""
-_OVERLAP_S = 1.0 if HAS_MESSAGE_INFO else 0.0
 _SILENT_TYPE_S = 1.0
 
 MessageInfo = Mapping[str, Any]
@@ -48,11 +47,10 @@ def _qualities_for(publishers: Sequence[Any]) -> set[Quality]:
 
     One subscription for both kinds would miss what the latched publishers sent earlier.
 
-    Without publishers, the qualities are ready for one that sends a single message and exits.
-    Humble cannot recognise a message that arrives twice, so there only the reliable one is used.
+    Without publishers, the quality suits one that sends a single message and exits.
     """
     if not publishers:
-        return {Quality(reliable, latched=False) for reliable in (True, not HAS_MESSAGE_INFO)}
+        return {Quality(reliable=True, latched=False)}
     reliable: dict[bool, bool] = {}
     for publisher in publishers:
         offer = publisher.qos_profile
@@ -72,6 +70,8 @@ class Subscriber:
     def __init__(self, node: Node, name: str, types: Sequence[str], depth: int) -> None:
         self.topic: str = node.resolve_topic_name(name)
         self.type_name = ""
+        self.kind: Any = None
+        """The class of `type_name`."""
         self.publishers: list[Any] = []
         self.qualities: set[Quality] = set()
         self.error = ""
@@ -124,11 +124,12 @@ class Subscriber:
         return offered[(offered.index(self.type_name) + 1) % len(offered)]
 
     def _subscribe(self, type_name: str) -> None:
-        """Subscribe anew if need be. An old QoS is kept a moment longer, so nothing is missed."""
+        """Subscribe anew if need be. An old QoS stays until the next call, so nothing is missed."""
         kind = message_class(type_name)
         qualities = _qualities_for([p for p in self.publishers if p.topic_type == type_name])
         if type_name != self.type_name:
             self._unsubscribe(set(self._subscriptions))
+            self._changed_at = time.monotonic()
         callback = self._take if HAS_MESSAGE_INFO else lambda data: self._take(data, {})
         for quality in qualities - set(self._subscriptions):
             self._subscriptions[quality] = self._node.create_subscription(
@@ -139,12 +140,12 @@ class Subscriber:
                 event_callbacks=qos_events.SubscriptionEventCallbacks(use_default_callbacks=False),
                 raw=True,  # rclpy would raise a deserialization error out of the executor
             )
-        if (type_name, qualities) != (self.type_name, self.qualities):
-            self._changed_at = time.monotonic()
+        # Humble cannot recognise a message that arrives twice, so there the old QoS ends at once.
+        kept = qualities | self.qualities if HAS_MESSAGE_INFO else qualities
+        self._unsubscribe(set(self._subscriptions) - kept)
         self.type_name = type_name
+        self.kind = kind
         self.qualities = qualities
-        if time.monotonic() - self._changed_at >= _OVERLAP_S:
-            self._unsubscribe(set(self._subscriptions) - qualities)
 
     def _unsubscribe(self, qualities: set[Quality]) -> None:
         for quality in qualities:

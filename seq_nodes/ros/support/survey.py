@@ -1,14 +1,13 @@
 """Listening for a moment to every topic on the graph that could carry people, scans or audio."""
 
-import time
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from seq_nodes.ros.support.inputs import Input
-from seq_nodes.ros.support.node import BaseNode
-from seq_nodes.ros.support.spinning import run
+from seq_nodes.ros.support.node import TICK_S, BaseNode
 from seq_nodes.sources.audio.decoder import AUDIO_INFO_TYPE, AUDIO_TYPES
 from seq_nodes.sources.depth_images import CAMERA_INFO_TYPE, IMAGE_TYPE
 from seq_nodes.sources.scans import SCAN_TYPES
@@ -40,21 +39,23 @@ class Survey:
 
 def survey(seconds: float) -> Survey:
     found = Survey()
-    run(partial(_SurveyNode, found, seconds), lambda: False, takes_scans=True)
+    _SurveyNode.run(lambda: False, found, seconds)
     return found
 
 
 class _SurveyNode(BaseNode):
+    takes_scans = True
+
     def __init__(self, found: Survey, seconds: float) -> None:
         super().__init__("seq_nodes_doctor")
         self._found = found
-        self._end = time.monotonic() + seconds
+        self._seconds = seconds
         self._sources: dict[str, Input] = {}
         self._bytes: Counter[str] = Counter()
-        self.on_tick(self._look)
+        self.every(TICK_S, self._look)
 
-    def done(self) -> bool:
-        return time.monotonic() > self._end
+    def work(self, stopped: Callable[[], bool]) -> None:
+        self.loop.step_until(stopped, self._seconds)
 
     def _look(self) -> None:
         for topic, types in self.get_topic_names_and_types():
@@ -81,6 +82,6 @@ class _SurveyNode(BaseNode):
     def _keep(self, topic: str, data: bytes, arrival_ns: int) -> None:
         source, kept = self._sources[topic], self._found.messages[topic]
         limit = _LARGE_TOPIC_BYTES if len(kept) < _LARGE_TOPIC_MESSAGES else _SMALL_TOPIC_BYTES
-        if self._bytes[topic] < limit and source.message_type == self._found.topics[topic]:
+        if self._bytes[topic] < limit and source.type_name == self._found.topics[topic]:
             self._bytes[topic] += len(data)
             kept.append((arrival_ns, source.deserialize(data)))

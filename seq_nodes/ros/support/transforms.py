@@ -11,7 +11,7 @@ from geometry_msgs.msg import Quaternion, TransformStamped, Vector3
 from seq_nodes.ros.messages.definitions import installed_class
 from seq_nodes.ros.node_settings import Wiring
 from seq_nodes.ros.support.inputs import Input
-from seq_nodes.ros.support.node import LATCHED, BaseNode
+from seq_nodes.ros.support.node import LATCHED, TICK_S, BaseNode
 from seq_nodes.sources.transforms import TF_TYPE, WAIT_NS, TransformTree
 
 
@@ -52,12 +52,13 @@ class TransformGate:
         needed: bool,
         first_wait_ns: int = WAIT_NS,
     ) -> None:
-        """Unless /tf is known to be `needed`, it is subscribed to only when a message needs it.
+        """/tf is paused until a message has to wait, unless it is known to be `needed`.
 
         Live, the first messages wait for up to `first_wait_ns`, while publishers are discovered.
         """
+        self.needed = needed or node.settings[Wiring].replay
         self.tf: Input | None = None
-        """The input of /tf, once there is one."""
+        """The input of /tf. Without tf2_msgs, it is created only when a message has to wait."""
         self._node = node
         self._decoder = decoder
         self._handle = handle
@@ -66,9 +67,9 @@ class TransformGate:
         self._arrival_ns = 0
         self._first_wait_ns = WAIT_NS if self._replay else first_wait_ns
         self._first_deadline_ns: int | None = None
-        if (needed or self._replay or decoder.settings.mount_frame) and installed_class(TF_TYPE):
-            self._listen(paused=not (needed or self._replay))  # a mount needs only /tf_static
-        node.on_tick(self._release_overdue)
+        if installed_class(TF_TYPE):
+            self._listen()
+        node.every(TICK_S, self._release)
         node.scope.callback(self._release, waiting=False)
 
     def receive(self, topic: str, message: Any, arrival_ns: int) -> None:
@@ -79,18 +80,15 @@ class TransformGate:
         self._held[topic].append(_Held(message, arrival_ns, deadline_ns))
         self._release()
         if self._held[topic]:
-            self._listen(paused=False)
+            self.needed = True
+            self._listen()
 
     def _now_ns(self) -> int:
         return self._arrival_ns if self._replay else time.monotonic_ns()
 
-    def _listen(self, paused: bool) -> None:
+    def _listen(self) -> None:
         self.tf = self.tf or listen_to_tf(self._node, self._decoder.transforms, self._release)
-        self.tf.paused = paused
-
-    def _release_overdue(self) -> None:
-        if any(self._held.values()):
-            self._node.inbox.after_backlog(self._release)
+        self.tf.paused = not self.needed
 
     def _release(self, waiting: bool = True) -> None:
         for topic, queue in self._held.items():

@@ -57,9 +57,9 @@ def loss_advice() -> str:
 
 
 @contextmanager
-def large_messages() -> Iterator[None]:
+def large_messages(wanted: bool) -> Iterator[None]:
     """Configure nodes that are made in this block, unless the user has configured DDS."""
-    if not _applies():
+    if not (wanted and _applies()):
         yield
         return
     before = dict(os.environ)

@@ -14,6 +14,7 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from benchmarks.speed.live_driver import CHUNK_S, Driver, cpu_seconds, memory_mb, private_ros, room
+from seq_nodes.activity import ActivityMonitor
 from seq_nodes.novelty import Detector, NoveltyModel
 from seq_nodes.ros.bringup.system import DEMO_MODEL
 from seq_nodes.ros.clouds import audio_cloud, header_at, skeleton_cloud
@@ -171,16 +172,18 @@ def fresh_markers(tracks: Array) -> bytes:
 def markers() -> None:
     print("\n| People | Our markers, ms | Three fresh markers each, ms |\n|---|---|---|")
     for people in (5, 50):
-        tracker, drawing, times = Tracker(), TrackMarkers(), []
+        tracker, monitor, drawing, times = Tracker(), ActivityMonitor(), TrackMarkers(), []
         for t, joints in zip(*walking_scene(8, people, 30, seed=21)[:2], strict=True):
             seen = Skeletons(joints, round(t * NS), None, "map")
-            tracks, began = tracker.update(seen), time.perf_counter()
+            boxes = tracker.update(seen)
+            tracks = monitor.update(seen.stamp_ns, boxes, tracker.bodies().measured).tracks
+            began = time.process_time()
             header = header_at(seen.stamp_ns, "map")
             drawn = drawing.draw(header, tracks, tracker.heights, joints, tracker.paths(), 4.0)
-            serialize_message(drawn)
-            between = time.perf_counter()
+            serialize_message(MarkerArray(markers=drawn))
+            between = time.process_time()
             fresh_markers(tracks)
-            times.append((between - began, time.perf_counter() - between))
+            times.append((between - began, time.process_time() - between))
         ours, peer = 1e3 * np.median(times[120:], axis=0)  # once the trails have grown
         print(f"| {people} | {ours:.2f} | {peer:.2f} |", flush=True)
 

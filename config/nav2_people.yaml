@@ -1,4 +1,4 @@
-# Merge these entries into your Nav2 parameter file. docs/nav2.md explains them.
+# Merge these entries into your Nav2 parameter file. docs/launch.md explains them.
 local_costmap:
   local_costmap:
     ros__parameters:

@@ -1,6 +1,6 @@
 """Lower Nav2's speed limit near people, and while it is not known where they are.
 
-Run the tracker with fixed_frame:=odom. /tf must have the step from there to the robot's base.
+Run the tracker with fixed_frame:=odom. /tf must have the transform from there to the robot's base.
 """
 
 import time
@@ -30,7 +30,7 @@ def locate(message: TFMessage) -> None:
 
 
 def measure(cloud: PointCloud2) -> None:
-    """The obstacles cover each person and their next second. They pause if a sensor fails."""
+    """The obstacles cover each person and their path for one second. They pause on a fault."""
     if cloud.header.frame_id in robot:
         x, y, located_at = robot[cloud.header.frame_id]
         points = read_cloud(cloud)

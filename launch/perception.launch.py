@@ -28,7 +28,7 @@ RESPAWN_DELAY_S = 0.5  # a node must be back before Nav2's lifecycle manager mis
 
 
 def ask(*words):
-    """See seq_nodes/ros/bringup/launch_plan.py."""
+    """Run seq_nodes/ros/bringup/launch_plan.py, and return its answer."""
     script = Path(get_package_prefix("seq_nodes"), "lib", "seq_nodes", "launch_plan")
     answer = subprocess.run([script, *words], capture_output=True, text=True)
     if answer.returncode:
@@ -37,10 +37,10 @@ def ask(*words):
 
 
 def including_action():
-    """The action that is loading this file. `ros2 launch` uses one too.
+    """Return the action that includes this file. `ros2 launch` uses such an action too.
 
-    Launch keeps all files' arguments in one table, and only this action knows which were meant for
-    us. It does not pass itself to the file, so it is found among the callers.
+    Launch keeps the arguments of all files in one table. Only this action knows which of them were
+    passed to this file. Launch does not hand it over, so it is looked up in the call stack.
     """
     callers = (entry.frame.f_locals.get("self") for entry in inspect.stack(context=0))
     return next((each for each in callers if isinstance(each, IncludeLaunchDescription)), None)
@@ -71,7 +71,7 @@ def start(context, names, include):
 
 
 def our_node(node, system):
-    """A playback ends as a whole. On a robot, one node must not end a launch that includes this."""
+    """Return a node. Its exit ends a playback, but never the launch of a whole robot."""
     playing = system["playing"]
     return Node(
         package="seq_nodes",
@@ -88,7 +88,7 @@ def our_node(node, system):
 
 
 def rviz(system):
-    """Launch would find RViz missing only after the nodes had started, and leave them running."""
+    """Return RViz. If it is missing, fail now: later, launch would leave the nodes running."""
     try:
         get_package_prefix("rviz2")
     except PackageNotFoundError:

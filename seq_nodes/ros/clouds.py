@@ -21,7 +21,7 @@ def to_time(stamp_ns: int) -> Time:
 
 
 def create_cloud(header: Header, fields: list[PointField], points: Any) -> PointCloud2:
-    """Like sensor_msgs_py's function, which rclpy's wheels lack. `points` are records or rows."""
+    """Return a cloud of records or rows, like sensor_msgs_py, which rclpy's wheels lack."""
     if not (isinstance(points, np.ndarray) and points.dtype.names):
         layout: Any = {each.name: (_DATATYPES[each.datatype - 1], each.offset) for each in fields}
         points = np.array([tuple(row) for row in points], np.dtype(layout))

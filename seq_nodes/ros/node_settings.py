@@ -32,11 +32,11 @@ class LifecycleSettings(Settings):
 
 @dataclass(frozen=True)
 class Wiring(Settings):
-    """How a node is joined to the others. The launch file fills it in."""
+    """How a node is connected to the others. The launch file sets these values."""
 
     skeleton_topic: str = setting("skeletons", "Topics of people, separated by commas")
     lidar_topic: str = setting("points", "Topics of raw scans to play or record")
-    replay: bool = setting(False, "The input is our player's, which waits for this node")
+    replay: bool = setting(False, "The input comes from player_node, which waits for this node")
     view_frame: str = setting("", "A frame that the tracker places on the floor, for RViz")
 
 
@@ -65,7 +65,7 @@ class NoveltyNodeSettings(Settings):
 
 @dataclass(frozen=True)
 class ListenerFrame(Settings):
-    """The detector's share of a launch argument that the tracker declares."""
+    """The detector's `fixed_frame`. The launch argument of that name is declared by the tracker."""
 
     fixed_frame: str = setting("", "Frame in which events give the microphone's position")
 
@@ -100,9 +100,9 @@ class PlayerWiring(Settings):
         SkeletonInput.min_confidence, "Joints of a CSV file with a lower confidence are left out"
     )
     rate_hz: float = setting(
-        10.0, "Scans a second in a folder of files whose names are no times", 0.1, 1000
+        10.0, "Scans a second in a folder of files whose names are not times", 0.1, 1000
     )
-    followers: str = setting("", "Nodes with `replay` set, whose pace the playback keeps to")
+    followers: str = setting("", "Nodes with `replay` set, for which the playback waits")
 
 
 @dataclass(frozen=True)
@@ -122,32 +122,32 @@ PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
     PLAYER: (PlayerSettings, PlayerWiring),
     RECORDER: (RecorderSettings,),
 }
-"""The settings that are particular to each executable."""
+"""The settings that only one kind of node has."""
 
 MANAGED = (TRACKER, NOVELTY, LIDAR)
 SITE_MODEL = "site_model.npz"
 
 
 def groups_of(executable: str) -> tuple[type[Settings], ...]:
-    """All of an executable's parameters."""
+    """Return all groups of settings that are parameters of an executable."""
     lifecycle = (LifecycleSettings,) if executable in MANAGED else ()
     shared = (ListenerFrame,) if executable == NOVELTY else ()
     return (*PARAMETERS.get(executable, ()), *shared, *lifecycle, Wiring)
 
 
 def node_folder(full_name: str) -> Path:
-    """Where the node of that name and namespace, and no other, keeps its models."""
+    """Return the folder for a node's models. Each namespace and name has its own."""
     home = Path(os.environ.get("ROS_HOME") or "~/.ros").expanduser()
     return home / "seq_nodes" / full_name.lstrip("/")
 
 
 def listed(text: str) -> list[str]:
-    """The items of a setting that is separated by commas."""
+    """Return the items of a list that is separated by commas."""
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
 def sensor_topics(text: str) -> list[str]:
-    """The same for topics, each of them once."""
+    """Return the topics of such a list, without repeats."""
     topics = list(dict.fromkeys(listed(text)))
     if len(topics) > MAX_SENSORS:
         raise InputError(f"{len(topics)} topics are over the limit of {MAX_SENSORS}")
@@ -155,6 +155,6 @@ def sensor_topics(text: str) -> list[str]:
 
 
 def played_paths(play: str) -> list[Path]:
-    """The paths in `play`. One that exists is taken whole, even with a comma in its name."""
+    """Return the paths in `play`. A path that exists is not split at its commas."""
     names = [play] if play and os.path.exists(os.path.expanduser(play)) else listed(play)
     return [Path(name).expanduser() for name in names]

@@ -18,7 +18,7 @@ _MSG_NAMES = {"boolean": "bool", "octet": "byte", "float": "float32", "double": 
 
 
 def installed_class(type_name: str) -> Any:
-    """The class of `package/msg/Name`, or None."""
+    """Return the class of `package/msg/Name`, or None if it is not installed."""
     package, _, name = type_name.rpartition("/")
     try:
         return getattr(import_module(package.replace("/", ".")), name)
@@ -27,7 +27,7 @@ def installed_class(type_name: str) -> Any:
 
 
 def message_class(type_name: str) -> Any:
-    """The same, for a type that is needed."""
+    """Return the class of `package/msg/Name`. Raises InputError if it is not installed."""
     if kind := installed_class(type_name):
         return kind
     remedy = "source the workspace that has it"
@@ -37,10 +37,10 @@ def message_class(type_name: str) -> Any:
 
 
 def definition_of(type_name: str) -> str:
-    """The fields of `type_name`, then those of each type that it holds."""
+    """Return the text that defines `type_name`, and then each type that it contains."""
     names = [type_name]
     sections: list[str] = []
-    for name in names:  # grows as nested types are met
+    for name in names:  # the list grows as nested types are found
         message = message_class(name)
         fields = zip(message.get_fields_and_field_types(), message.SLOT_TYPES, strict=True)
         heading = f"{'=' * 80}\nMSG: {name.replace('/msg/', '/')}\n" if sections else ""
@@ -49,6 +49,7 @@ def definition_of(type_name: str) -> str:
 
 
 def _spell(kind: Any, names: list[str]) -> str:
+    """Return a field's type as a .msg file writes it. Add a nested type to `names`."""
     if isinstance(kind, BasicType):
         return str(_MSG_NAMES.get(kind.typename, kind.typename))
     if isinstance(kind, AbstractGenericString):

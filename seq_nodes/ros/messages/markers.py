@@ -1,4 +1,4 @@
-"""Markers that carry a frame and a lifetime."""
+"""Building RViz markers. Each has a lifetime, so it disappears when its node stops."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def opaque(red: float, green: float, blue: float) -> ColorRGBA:
 
 
 def marker(header: Header, namespace: str, kind: int, size_m: float) -> Marker:
-    """A white marker. `size_m` is a line's width, a text's height or a shape's diameter."""
+    """Return a white marker. `size_m` is a line's width, a text's height or a shape's diameter."""
     made = Marker(header=header, ns=namespace, type=kind, lifetime=Duration(sec=LIFETIME_S))
     made.color = opaque(1, 1, 1)
     if kind == Marker.LINE_LIST:
@@ -34,9 +34,9 @@ def marker(header: Header, namespace: str, kind: int, size_m: float) -> Marker:
 def line_list(
     header: Header, namespace: str, width_m: float, shapes: Array, colours: list[ColorRGBA]
 ) -> Marker:
-    """`shapes` [shape, vertex, 3], whose vertices pair up into segments, with a colour each.
+    """Return the lines of `shapes` [shape, vertex, 3], with one colour for each shape.
 
-    With no shapes, it deletes what the namespace showed before.
+    Each pair of vertices is one segment. With no shapes, the marker deletes the earlier lines.
     """
     lines = marker(header, namespace, Marker.LINE_LIST, width_m)
     lines.points = [Point(x=x, y=y, z=z) for x, y, z in shapes.reshape(-1, 3).tolist()]
@@ -46,7 +46,7 @@ def line_list(
 
 
 def text(header: Header, namespace: str, number: int, words: str, place: Sequence[float]) -> Marker:
-    """White words at x, y, z, which face the viewer."""
+    """Return a white text at `place` (x, y, z) that faces the viewer."""
     made = marker(header, namespace, Marker.TEXT_VIEW_FACING, _TEXT_M)
     made.id, made.text = number % 2**31, words
     made.pose.position = Point(**dict(zip("xyz", map(float, place), strict=True)))
@@ -54,7 +54,7 @@ def text(header: Header, namespace: str, number: int, words: str, place: Sequenc
 
 
 class Eraser:
-    """Deletes the markers that the previous picture had, and the next one does not."""
+    """Deletes the markers that were in the previous picture and are not in the new one."""
 
     def __init__(self) -> None:
         self._shown: dict[tuple[str, int], Marker] = {}

@@ -1,4 +1,4 @@
-"""People as Nav2 sees obstacles: points that mark them, and rays that clear old marks."""
+"""Point clouds for Nav2's costmap: points that mark people, and rays that clear old marks."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from seq_nodes.streams import Array
 AHEAD_S = 1.0
 SPACING_M = 0.1
 HEIGHTS_M = (0.2, 0.4, 1.0)
-"""Two lie in the collision monitor's default band of 0.05 to 0.5 m, which allows for error."""
+"""Two heights lie in the collision monitor's default range of 0.05 to 0.5 m, in case one is off."""
 
 _PATH_RADIUS_M = 0.25
 _LONGEST_PATH_M = 15.0
@@ -17,7 +17,7 @@ _RAY_LENGTH_M = 1e4  # so that they fan out evenly from a robot anywhere near th
 
 
 def obstacle_points(tracks: Array, paths: Array) -> Array:
-    """[point, 3] on a grid, over each person's box and the ground that they are about to cross."""
+    """Return grid points [point, 3] over each person's box and their path for the next second."""
     ground = [np.empty((0, 3))]
     for track in tracks:
         path = paths[paths["id"] == track["id"]]
@@ -28,13 +28,13 @@ def obstacle_points(tracks: Array, paths: Array) -> Array:
 
 
 def clearing_points() -> Array:
-    """[ray, 3] on a far circle. Tracing them wipes a costmap layer all round the robot."""
+    """Return points [ray, 3] on a large circle. Rays to them clear the layer around the robot."""
     angles = np.linspace(0, 2 * np.pi, _RAYS, endpoint=False)
     return _RAY_LENGTH_M * np.column_stack([np.cos(angles), np.sin(angles), np.zeros(_RAYS)])
 
 
 def _block(half_x_m: float, half_y_m: float) -> Array:
-    """The grid's cells round the origin. A cell is a complex number, column + i row."""
+    """Return the cells of a rectangle around the origin, as complex numbers: column + i row."""
     columns, rows = round(half_x_m / SPACING_M), round(half_y_m / SPACING_M)
     return (np.arange(-columns, columns + 1) + 1j * np.arange(-rows, rows + 1)[:, None]).ravel()
 

@@ -1,4 +1,4 @@
-"""Tracks as joints, and in the types of other packages, which may not be installed."""
+"""Tracks as a table of joints, and as messages of optional packages."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _JOINT_DTYPE = np.dtype(
 
 
 def joint_rows(tracks: Array, bodies: Bodies, kept: Array) -> Array:
-    """13 rows for each track that has a skeleton. `kept` chooses the tracks' bodies."""
+    """Return 13 rows for each track that has a skeleton. `kept` selects the tracks' bodies."""
     rows = np.empty((len(tracks), 13), _JOINT_DTYPE)
     rows["x"], rows["y"], rows["z"] = np.moveaxis(bodies.joints[kept], 2, 0)
     rows["joint_id"], rows["id"] = np.arange(13), tracks["id"][:, None]
@@ -26,7 +26,7 @@ def joint_rows(tracks: Array, bodies: Bodies, kept: Array) -> Array:
 
 
 def detections(header: Header, tracks: Array, heights: Array) -> Any:
-    """The ground boxes, raised to body height."""
+    """Return a Detection3DArray, with each ground box raised to the person's height."""
     from vision_msgs.msg import Detection3D, Detection3DArray, ObjectHypothesisWithPose
 
     found = []
@@ -62,5 +62,5 @@ def people(header: Header, tracks: Array) -> Any:
 
 
 def _plain(tracks: Array) -> list[dict[str, Any]]:
-    """Messages take Python's numbers, not NumPy's."""
+    """Return the rows with Python's numbers, since messages refuse NumPy's."""
     return [dict(zip(tracks.dtype.names or (), row, strict=True)) for row in tracks.tolist()]

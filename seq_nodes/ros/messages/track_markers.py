@@ -15,7 +15,7 @@ from seq_nodes.sources.point_cloud import stamp_of
 from seq_nodes.streams import NS, Array
 from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90
 
-_GOLDEN_RATIO = 0.618  # such steps round the hue circle keep neighbouring ids apart
+_GOLDEN_RATIO = 0.618  # with this step in hue, consecutive ids get distinct colours
 _PALETTE = [opaque(*colorsys.hsv_to_rgb(n * _GOLDEN_RATIO % 1, 0.6, 1)) for n in range(89)]
 _BONE_COLOUR = opaque(1, 1, 1)
 _SQUARE = np.array([(1, 1), (1, -1), (1, -1), (-1, -1), (-1, -1), (-1, 1), (-1, 1), (1, 1)]) / 2
@@ -29,7 +29,7 @@ _TRAIL_BREAK_NS = 2 * NS
 
 
 class TrackMarkers:
-    """Draws one moment after another, and remembers the trails."""
+    """Draws the tracks of one frame at a time, and keeps earlier positions for the trails."""
 
     def __init__(self) -> None:
         self._history: deque[tuple[int, dict[int, list[float]]]] = deque()
@@ -43,7 +43,7 @@ class TrackMarkers:
         paths: Array,
         trail_s: float,
     ) -> list[Marker]:
-        """`joints` [person, 13, 3] are the steadied skeletons."""
+        """Return the markers. `joints` [person, 13, 3] are the tracker's filtered skeletons."""
         ids = tracks["id"].tolist()
         colours = _colours(ids)
         feet = _columns(tracks, "x", "y", "z")
@@ -78,7 +78,7 @@ class TrackMarkers:
     def _trails(
         self, places: dict[int, list[float]], now_ns: int, trail_s: float
     ) -> tuple[list[int], Array]:
-        """Each segment's owner, and the segments [segment, 2, 3]."""
+        """Return the track id of each segment, and the segments [segment, 2, 3]."""
         history = self._history
         if history and not 0 <= now_ns - history[-1][0] < _TRAIL_BREAK_NS:
             history.clear()
@@ -103,12 +103,12 @@ def _columns(rows: Array, *names: str) -> Array:
 
 
 def _segments(lines: Array) -> Array:
-    """[line, vertex, 3] with each inner vertex twice, as a line list needs."""
+    """Return `lines` [line, vertex, 3] with each inner vertex twice, as a line list needs."""
     return lines.repeat(2, axis=1)[:, 1:-1]
 
 
 def _ellipses(rows: Array) -> Array:
-    """The outline [person, vertex, 3] of where each person will be, nine times in ten."""
+    """Return the 90% ellipse [person, vertex, 3] of each predicted position."""
     covariances = _columns(rows, "cov_xx", "cov_xy", "cov_xy", "cov_yy").reshape(-1, 2, 2)
     variances, axes = np.linalg.eigh(covariances)
     radii = np.sqrt(ELLIPSE_90 * np.maximum(variances, 0))
@@ -117,5 +117,5 @@ def _ellipses(rows: Array) -> Array:
 
 
 def _on_floor(feet: Array, offsets: Array) -> Array:
-    """Ground `offsets` [person, vertex, 2] from `feet`, as [person, vertex, 3]."""
+    """Add horizontal `offsets` [person, vertex, 2] to `feet`, and return [person, vertex, 3]."""
     return feet[:, None] + np.pad(offsets, ((0, 0), (0, 0), (0, 1)))

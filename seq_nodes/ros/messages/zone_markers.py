@@ -54,5 +54,5 @@ class ZoneMarkers:
 
 
 def _at_height(points: Array, z: float) -> Array:
-    """Complex points of one outline as [1, vertex, 3]."""
+    """Return the points x + iy of one outline as [1, vertex, 3]."""
     return np.column_stack([points.real, points.imag, np.full(len(points), z)])[None]

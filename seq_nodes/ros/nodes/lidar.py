@@ -53,7 +53,7 @@ class LidarSkeletonNode(ManagedNode):
         self._decoder = ScanDecoder(source)
         self._whole: list[Scan] = []
         self._overtaken: deque[bool] = deque()
-        """For each message in the gate, whether a newer one was already waiting."""
+        """For each message that waits for /tf, whether a newer one was already waiting."""
         self._camera_info: Input | None = None
         self._began_at: float | None = None
         self._fault = ""
@@ -89,7 +89,7 @@ class LidarSkeletonNode(ManagedNode):
         self._began_at = self._began_at or time.monotonic()
         undescribed = self._scans.type_name == IMAGE_TYPE and not self._decoder.camera_infos
         if undescribed and self._live and time.monotonic() - self._began_at < _DISCOVERY_S:
-            return  # its CameraInfo may yet come
+            return  # its CameraInfo may still arrive
         self._overtaken.append(self._live and self._scans.waiting > 0)
         tf = self._gate.tf
         if self._uses_tf and (self._live or not tf or tf.publishers):

@@ -130,7 +130,7 @@ class PlayerNode(BaseNode):
             self._publishers_by_name[cue.topic].publish(data)
             self._pacer.count(len(data))
             self._sent += 1
-            if cue.topic in scan_topics:  # or other sensors would overtake its skeletons
+            if cue.topic in scan_topics:  # otherwise other sensors overtake its skeletons
                 self._let_nodes_catch_up()
 
     def _let_nodes_catch_up(self) -> None:

@@ -91,7 +91,7 @@ class RecorderNode(BaseNode):
         for name in listed(settings.record_topics):
             if self.resolve_topic_name(name) != self._mute.topic:
                 self._record(name)
-        self.every(_FLUSH_S, self._housekeeping)
+        self.every(_FLUSH_S, self._check_periodically)
         follow_player(self)
         audio = "with raw audio" if settings.record_audio else "without raw audio (record_audio)"
         self.get_logger().info(f"recording to {self._bag.folder}, {audio}")
@@ -122,7 +122,7 @@ class RecorderNode(BaseNode):
             receive = partial(self._receive, topic)
             self._sources[topic] = self.subscribe(name, (), receive, raw=True, depth=depth)
 
-    def _housekeeping(self) -> None:
+    def _check_periodically(self) -> None:
         """Look for the AudioInfo topic, stop waiting for a missing /clock, and flush the bag."""
         if self.settings[RecorderSettings].record_audio:
             topics = {name: types[0] for name, types in self.get_topic_names_and_types()}

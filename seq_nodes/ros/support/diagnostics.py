@@ -42,7 +42,7 @@ class Recurrence:
         self._moments.append(time.monotonic())
 
     def follow(self, total: int) -> None:
-        """Note each rise of a counter."""
+        """Count each increase of a counter as one occurrence."""
         for _ in range(min(total - self._total, len(self._moments))):
             self.note()
         self._total = total
@@ -104,7 +104,7 @@ class Diagnostics:
         logger.warning(f"dropped a message: {detail}", throttle_duration_sec=_RECENT_S)
 
     def _log(self, health: Health) -> None:
-        """Log a new error at once, and a warning when it has lasted. A new number is not new."""
+        """Log a new error at once, and a warning when it has lasted. Numbers in it may change."""
         self._warnings = self._warnings + 1 if health.warnings else 0
         due = health.errors or self._warnings >= _WARNINGS_BEFORE_LOGGING
         without_numbers = re.sub(r"\d+", "", health.message) if due else ""

@@ -82,7 +82,7 @@ class Input(Subscriber):
         self.follow()
 
     def health(self, shared: bool = False) -> Health:
-        """Judge an input that needs a steady stream. A `shared` one may have several publishers.
+        """Return the health of a continuous input. A `shared` one may have several publishers.
 
         The rate and the latencies are those since the previous call.
         """
@@ -142,7 +142,7 @@ class Input(Subscriber):
         """Return the error if several publishers send at the same time, or else an empty text."""
         if self._sequence:
             mixed = self._sender_changes.recurring
-        else:  # Humble and Cyclone DDS give no sequence numbers, so their presence must suffice
+        else:  # Humble and Cyclone DDS give no sequence numbers, so only count the publishers
             mixed = self._heard_at - self._one_publisher_at > _KILLED_PUBLISHER_S
         if not mixed or len(self.publishers) < 2:
             return ""

@@ -1,4 +1,4 @@
-"""Where the microphone was at a given time, by /tf."""
+"""Looking up the microphone's position at a given time in /tf."""
 
 from typing import Any
 

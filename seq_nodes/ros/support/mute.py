@@ -1,4 +1,4 @@
-"""A mute topic, on which a mute lasts no longer than its publisher."""
+"""The mute topic. A mute ends when its publisher leaves."""
 
 import time
 from collections.abc import Callable
@@ -40,7 +40,7 @@ class MuteInput:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         present = {bytes(publisher.endpoint_gid) for publisher in publishers}
         if present:
-            present.add(b"")
+            present.add(b"")  # the id of an unknown sender
         if not self._holders & present:
             self._holders.clear()
             self._node.get_logger().info(f"the mute has ended: its publisher left {self.topic}")

@@ -115,7 +115,7 @@ class Subscriber:
             self.error = f"cannot subscribe to {self.topic}: {error}"
 
     def _choose_type(self) -> str:
-        """Try the offered types in turn, since a killed publisher stays in the graph a while."""
+        """Try the offered types in turn, as a killed publisher stays in the graph for 20 s."""
         offered = sorted({publisher.topic_type for publisher in self.publishers} or self._types)
         if self.type_name not in offered:
             return offered[0]
@@ -124,7 +124,7 @@ class Subscriber:
         return offered[(offered.index(self.type_name) + 1) % len(offered)]
 
     def _subscribe(self, type_name: str) -> None:
-        """Subscribe anew if need be. An old QoS stays until the next call, so nothing is missed."""
+        """Subscribe again if needed. An old QoS stays until the next call, so nothing is missed."""
         kind = message_class(type_name)
         qualities = _qualities_for([p for p in self.publishers if p.topic_type == type_name])
         if type_name != self.type_name:

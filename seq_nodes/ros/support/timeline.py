@@ -1,4 +1,4 @@
-"""A node's time at a past moment, whether it follows the system's clock or /clock."""
+"""The time of a node, which follows either the system's clock or /clock."""
 
 import time
 from typing import Any
@@ -29,11 +29,11 @@ class Timeline:
 
     @property
     def waiting(self) -> bool:
-        """Whether simulated time may yet begin."""
+        """Whether the first message of /clock is still awaited."""
         return self._following and not self.ticking
 
     def give_up(self) -> None:
-        """Keep to the system's time, even if /clock begins later."""
+        """Use the system's time, even if /clock begins later."""
         self._following = False
 
     def tick(self, clock: Any, sent_ns: int) -> None:

@@ -58,7 +58,7 @@ def loss_advice() -> str:
 
 @contextmanager
 def large_messages(wanted: bool) -> Iterator[None]:
-    """Configure nodes that are made in this block, unless the user has configured DDS."""
+    """Configure nodes that are made in this block, if `wanted` and DDS has its defaults."""
     if not (wanted and _applies()):
         yield
         return

@@ -1,4 +1,4 @@
-"""RViz's fixed frame. It lies on the floor among the people, so that one view suits any site."""
+"""RViz's fixed frame. It lies on the floor among the people, so one view fits every site."""
 
 import numpy as np
 

@@ -62,6 +62,7 @@ class Robot:
         """`flags` are further flags for `seq-nodes run`."""
         self._driver = driver
         self._scans = _scans(walk_s)
+        self._rng = np.random.default_rng(21)
         self._chunks = room(AUDIO_HZ, sounds=SOUNDS_A_MINUTE)
         self.statuses: dict[str, dict[str, str]] = {}
         self.zone_events = 0
@@ -107,6 +108,8 @@ class Robot:
 
     def _send_scan(self) -> None:
         cloud = next(self._scans)
+        # A scan that is sent again must differ, or the node reports a frozen sensor.
+        np.frombuffer(cloud.data, _POINT)["x"] *= self._rng.normal(1, 1e-5)
         stamp_ns = self._began_ns + round(self._scans_sent * SCAN_S * NS)
         cloud.header.stamp = to_time(stamp_ns)
         self._sent_at[stamp_ns] = time.monotonic()

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
+from rclpy.publisher import Publisher
 
 from seq_nodes.errors import InputError, SetupError
 from seq_nodes.health import Health
@@ -41,7 +42,7 @@ class Recurrence:
         self._moments.append(time.monotonic())
 
     def follow(self, total: int) -> None:
-        """Note each rise of a counter."""
+        """Count each increase of a counter as one occurrence."""
         for _ in range(min(total - self._total, len(self._moments))):
             self.note()
         self._total = total
@@ -54,9 +55,9 @@ class Diagnostics:
     it shows that the whole source is set up wrongly.
     """
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, publisher: Publisher) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._publisher = publisher
         self._dropped = 0
         self._drops = Recurrence(times=1)
         self._last_drop = ""
@@ -103,7 +104,7 @@ class Diagnostics:
         logger.warning(f"dropped a message: {detail}", throttle_duration_sec=_RECENT_S)
 
     def _log(self, health: Health) -> None:
-        """Log a new error at once, and a warning when it has lasted. A new number is not new."""
+        """Log a new error at once, and a warning when it has lasted. Numbers in it may change."""
         self._warnings = self._warnings + 1 if health.warnings else 0
         due = health.errors or self._warnings >= _WARNINGS_BEFORE_LOGGING
         without_numbers = re.sub(r"\d+", "", health.message) if due else ""

@@ -16,7 +16,9 @@ from benchmarks.tracker.scenes import acceptance
 from benchmarks.tracker.tune_rival import scenes, scores
 from recipes.tracker.policy import STAGES, Stage, initial_weights, train_stage
 from seq_nodes.tracker import Tracker
+from seq_nodes.tracker.association import entry_zones
 from seq_nodes.tracker.association.assignment import assign
+from seq_nodes.tracker.association.reidentification import Reidentifier
 from seq_nodes.tracker.learning.actor_critic import ActorCritic
 from seq_nodes.tracker.learning.rollout import roll_out
 from seq_nodes.tracker.learning.simulation import simulate
@@ -25,18 +27,7 @@ SITES = 40
 POLICY_STEPS = 240
 
 
-def match_by_distance(stream, sensor, found, gate_m, _):
-    """Gated nearest neighbour, in which visible tracks go first and tentative ones last."""
-    tracks = stream.table
-    gap_s = sensor.now_s - tracks.seen_s
-    gates_m = gate_m + np.minimum(gap_s * np.where(tracks.hits > 3, 0.3, 11), 3)
-    miss = found.centres[:2, :, None] - tracks.fused.position_at(sensor.now_s)[:, None]
-    least = np.where(tracks.id > 0, 0.3 * (tracks.unseen_s > 0), 0.9)
-    costs = least + (1 - least) * np.hypot(*miss) / gates_m
-    return assign(np.where(tracks.unseen_s > 1, 1, costs), 1)
-
-
-def reidentify_by_distance(stream, sensor, new, _):
+def nearest_hidden(self, stream, sensor, new, use_source_ids):
     """The nearest hidden person at constant acceleration, within 0.5 m and 0.3 m more a second."""
     tracks = stream.table
     hidden = np.flatnonzero((tracks.id > 0) & (tracks.unseen_s > 0))
@@ -47,14 +38,10 @@ def reidentify_by_distance(stream, sensor, new, _):
 
 
 def association():
-    package = "seq_nodes.tracker"
     variants = {
         "Shipped": nullcontext(),
-        "Matching by distance": patch(f"{package}.tracker.match", match_by_distance),
-        "Re-identification by distance": patch(
-            f"{package}.association.management.reidentify", reidentify_by_distance
-        ),
-        "No entry zones": patch(f"{package}.association.entry_zones._KERNEL_WIDTH", 1e-4),
+        "Re-identification by distance": patch.object(Reidentifier, "match", nearest_hidden),
+        "No entry zones": patch.object(entry_zones, "_KERNEL_WIDTH", 1e-4),
     }
     sites, cases = list(scenes(SITES, np.random.default_rng(77), frames=350)), acceptance()
     recorded = [cases[name].rows() for name in ("crowd_ucy_students03", "single_held_out")]

@@ -1,6 +1,6 @@
 """Online learning, and training on unlabelled recordings: about 3 minutes.
 
-python -m benchmarks tracker.learning [--minutes N]
+python -m benchmarks tracker.learning [--minutes N] [--seed N]
 
 A site is one simulated sensor at 15 Hz that sees one person at a time. Policies learn from its
 view of the training subjects, and are scored on its view of the held-out ones.
@@ -71,16 +71,16 @@ def with_true_positions(policy, t, joints, truth):
     velocity = np.gradient(target, axis=0) / np.gradient(episodes.dt.cumsum(0), axis=0)[:, None]
     episodes = episodes._replace(target=target, velocity=velocity)
     steps = TrackerTraining().updates
-    finetuner = LearnedFinetuner(policy, np.random.default_rng(0), steps)
+    finetuner = LearnedFinetuner(policy, np.random.default_rng(0))
     for _ in range(steps * HORIZON // FRAMES):
         finetuner.train(episodes)
     return finetuner.policy
 
 
-def adaptation():
+def adaptation(seed):
     shipped = TrackerModel.load()
     for name, sensor in SITES.items():
-        rmse, (t, joints, truth) = scorer(sensor), site(sensor, 5, np.random.default_rng(0))
+        rmse, (t, joints, truth) = scorer(sensor), site(sensor, 5, np.random.default_rng(seed))
         supervised = with_true_positions(shipped.policy, t, joints, truth)
         batch = train_tracker([frames(t, joints)], TrackerTraining())
         *_, (online, _) = minute_by_minute(shipped, t, joints)
@@ -118,12 +118,14 @@ def endurance(minutes, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--minutes", type=int, default=9, help="of the run with garbage")
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--seed", type=int, default=0, help="of what the sensor sees")
+    arguments = parser.parse_args()
+    minutes, rng = arguments.minutes, np.random.default_rng(arguments.seed)
     header = ["Site", "Shipped", "True positions", "`train tracker`", "Online"]
-    table("Five minutes at a site: RMSE, cm", header, adaptation())
+    table("Five minutes at a site: RMSE, cm", header, adaptation(arguments.seed))
     header = ["Site", "Frozen, cm", "At the end, cm", "Worst minute, cm"]
     header += ["Rounds", "Improvements", "Fallbacks"]
-    table(f"{minutes} minutes with garbage", header, endurance(minutes, np.random.default_rng(0)))
+    table(f"{minutes} minutes with garbage", header, endurance(minutes, rng))
 
 
 if __name__ == "__main__":

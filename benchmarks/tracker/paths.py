@@ -2,8 +2,9 @@
 
 python -m benchmarks tracker.paths [--opentraj FOLDER]
 
-No predictor is scored on a scene that it was trained on: for zara01 and students03 it is trained
-again without them. FOLDER is a clone of github.com/crowdbotp/OpenTraj, for four more crowds.
+No predictor is scored on a scene that it was trained on: for each of the three training crowds it
+is trained again without that one.
+FOLDER is a clone of github.com/crowdbotp/OpenTraj, for four more crowds.
 Errors are from the true position, for everyone who has a box and is still there. The rivals are
 tuned on each scene, in hindsight.
 """
@@ -17,7 +18,7 @@ import numpy as np
 from benchmarks.tracker.data import DATA, MOTION
 from benchmarks.tracker.runs import GATE_M, table
 from recipes.tracker import data, sites
-from recipes.tracker.paths import INDOORS, TRAINING_SCENES, fit_paths, training_examples, true_paths
+from recipes.tracker.paths import SCENES, fit_paths, training_examples, true_paths
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.streams import NS, Skeletons
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
@@ -82,19 +83,18 @@ def compare(name, people, seen, predictor=None):
     return name, ours, errors_cm(best), inside
 
 
-def left_out(crowd, opentraj):
-    """One row for each scene. `crowd` is zara02 and its frames."""
+def left_out(opentraj):
+    """One row for each scene."""
 
     def observed(people):
         return people, sites.observe(people, RATE_HZ, SensorErrors(), np.random.default_rng(0))
 
-    yield compare("zara02", *crowd)
     yield compare("Kinect walks", *kinect())
     for name, (path, rate_hz, columns) in OPENTRAJ.items() if opentraj else ():
         rows = np.loadtxt(opentraj / "datasets" / path)[:, columns] / [rate_hz, 1, 1, 1]
         yield compare(name, *observed(MOTION.walking(rows[rows[:, 0].argsort(kind="stable")])))
-    examples = {name: training_examples(MOTION, name, Tracker) for name in (*data.CROWDS, INDOORS)}
-    for name in sorted(set(TRAINING_SCENES) & set(data.CROWDS)):
+    examples = {name: training_examples(MOTION, name, Tracker) for name in SCENES}
+    for name in data.CROWDS:
         weights = fit_paths([part for other, part in examples.items() if other != name])
         yield compare(name, *observed(MOTION.crowd(name)), Perceptron(weights))
 
@@ -149,7 +149,7 @@ def main():
     inside = "Inside the 90% ellipse at 2 s"
     table("Five minutes of online learning", ["Site", "Model", "1, 2, 3 s, cm", inside], rows)
     header = ["Scene", "seq_nodes", "Constant velocity", inside]
-    table("Mean error after 1, 2 and 3 s, cm", header, left_out((crowd, seen), opentraj))
+    table("Mean error after 1, 2 and 3 s, cm", header, left_out(opentraj))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Tune the Kalman filter on the kind of sites that our association is fitted on: about 3 minutes.
+"""Tune the Kalman filter on the kind of sites that our tracker is fitted on: about 3 minutes.
 
 python -m benchmarks tracker.tune_rival
 """

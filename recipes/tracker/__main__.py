@@ -2,8 +2,8 @@
 
 python -m recipes.tracker --out FOLDER
 
-It needs `make data`. Each stage writes to FOLDER, and is skipped if
-its files are there. The four .npz files belong in seq_nodes/tracker/shipped.
+It needs `make data`. Each stage writes one file to FOLDER, and is skipped if that file is there.
+The three .npz files belong in seq_nodes/tracker/shipped.
 """
 
 from seq_nodes.process import use_one_thread

@@ -20,8 +20,7 @@ from seq_nodes.tracker.paths.predictor import describe
 from seq_nodes.training import Schedule, fit
 
 INDOORS = "indoors"
-TRAINING_SCENES = ("zara01", "students03", INDOORS)
-"""The shipped predictor is trained on these. zara02 is left out, for the benchmarks."""
+SCENES = (*CROWDS, INDOORS)
 _VIEWS = {"zara01": 4, "zara02": 3, "students03": 3}
 """How many random sensors see each part of a crowd."""
 _PART_S = 45
@@ -30,7 +29,7 @@ _MAX_SWAY_M, _STRIDE_M = 0.025, 1.35
 _BACKWARDS_SHARE = 0.4
 _JITTERY_CROWD, _SMOOTHED_SHARE, _SMOOTHING_S = "students03", 0.67, 0.6
 _HIDDEN = (64, 64)
-_STEPS, _BATCH, _WEIGHT_DECAY = 3000, 512, 0.2
+_STEPS, _BATCH, _WEIGHT_DECAY = 1000, 512, 0.2
 _LATER_S = AHEAD_S[1:, None]
 
 
@@ -46,8 +45,8 @@ class Examples(NamedTuple):
 def training_examples(
     motion: Motion, name: str, new_tracker: Callable[[], Tracker], effort: float = 1.0
 ) -> Examples:
-    """Return the examples of one of CROWDS, or those of INDOORS."""
-    rng = np.random.default_rng([*CROWDS, INDOORS].index(name))
+    """Return the examples of one of SCENES."""
+    rng = np.random.default_rng(SCENES.index(name))
     scenes = list(_indoors(motion, rng) if name == INDOORS else _crowd(motion, name, rng))
     scenes = scenes[: math.ceil(effort * len(scenes))]
     return _joined([one for people in scenes for one in _track(new_tracker(), people, rng)])
@@ -135,7 +134,7 @@ def _indoors(motion: Motion, rng: Generator) -> Iterator[list[Person]]:
 
 
 def _smoothed(person: Person) -> Person:
-    """Remove the annotators' jitter, or the network learns to expect it in every dense crowd."""
+    """Remove the jitter of the labels, or the network learns to expect it in every dense crowd."""
     path = person.joints[..., :2].mean(axis=1) @ [1, 1j]
     line = np.linspace(path[0], path[-1], len(path))
     smooth = line + gaussian_filter1d(path - line, _SMOOTHING_S * RATE_HZ, mode="nearest")

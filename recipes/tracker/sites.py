@@ -55,6 +55,8 @@ def random_site(motion: Motion, rng: Generator, frames: int = 500) -> tuple[list
         faults = faults._replace(occlusions=faults.occlusions / 3)  # there is nobody to hide behind
     if rng.random() < 0.1:
         people = with_riders(people, rng)
+    elif rng.random() < 0.4:
+        people = [_standing(one) if rng.random() < 0.4 else one for one in people]
     return people, observe(people, rate_hz, random_errors(rng), rng, faults)
 
 
@@ -130,8 +132,9 @@ def observe(
         for _ in range(rng.poisson(occlusions * len(frames) / rate_hz)):
             first = int(rng.integers(len(frames)))
             joints[first : first + round(_log_uniform(rng, 0.3, 3.5) * rate_hz)] = np.nan
-            if rng.random() < 0.2:  # a skeleton may jump just before it is hidden
-                joints[max(first - rng.integers(1, 4), 0) : first, :, :2] += rng.normal(0, 0.4, 2)
+            if rng.random() < 0.3:  # a skeleton may slide away just before it is hidden
+                last = joints[max(first - rng.integers(1, 6), 0) : first, :, :2]
+                last += np.linspace(0, rng.normal(0, 0.5, 2), len(last) + 1)[1:, None]
         shown = np.isfinite(joints).any(axis=(1, 2))
         if visible and name < _FIRST_GHOST_ID:
             shown &= visible(name, t[frames])
@@ -143,6 +146,10 @@ def observe(
     for name, ghost in enumerate(_ghosts(people, t[-1], rate_hz, faults, rng), _FIRST_GHOST_ID):
         detect(name, ghost, replace(errors, dropout_share=0), 0)
     return [_frame(found, time, errors.gives_points) for time, found in zip(t, seen, strict=True)]
+
+
+def _standing(person: Person) -> Person:
+    return person._replace(joints=person.joints[:1].repeat(len(person.joints), axis=0))
 
 
 def _ghosts(

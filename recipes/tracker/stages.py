@@ -1,4 +1,4 @@
-"""The stages of training, in order: the policy, the association and the path predictor."""
+"""The stages of training, in order: the policy, re-identification and the path predictor."""
 
 import argparse
 import logging
@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from benchmarks.data import data_path
-from recipes.tracker.association import fit_association
 from recipes.tracker.data import Motion
-from recipes.tracker.paths import TRAINING_SCENES, fit_paths, training_examples
+from recipes.tracker.paths import SCENES, fit_paths, training_examples
 from recipes.tracker.policy import train_policy
+from recipes.tracker.reidentification import fit_reidentification
 from seq_nodes.atomic import atomic_write
 from seq_nodes.streams import Array
 from seq_nodes.tracker import Tracker, TrackerModel
-from seq_nodes.tracker.association.assignment import Association
+from seq_nodes.tracker.association.reidentification import Reidentifier
 
 
 def main(description: str) -> None:
@@ -34,13 +34,10 @@ def main(description: str) -> None:
         train_policy(motion, out, effort).save(out / "policy.npz")
     model = TrackerModel.load(out / "policy.npz")
     if not (out / "reidentification.npz").exists():
-        for name, weights in fit_association(motion, model, effort).items():
-            _save(out / f"{name}.npz", weights)
+        _save(out / "reidentification.npz", fit_reidentification(motion, model, effort))
     if not (out / "paths.npz").exists():
-        new_tracker = partial(Tracker, model, association=Association.load(out))
-        examples = [
-            training_examples(motion, name, new_tracker, effort) for name in TRAINING_SCENES
-        ]
+        new_tracker = partial(Tracker, model, reidentifier=Reidentifier.load(out))
+        examples = [training_examples(motion, name, new_tracker, effort) for name in SCENES]
         _save(out / "paths.npz", fit_paths(examples, effort))
 
 

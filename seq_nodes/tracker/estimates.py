@@ -7,13 +7,13 @@ import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.intake import Detections
+from seq_nodes.tracker.model import Policy
 from seq_nodes.tracker.policies.policy import (
     FIRST_STEP_S,
     MAX_OFFSET_M,
     SHORTEST_STEP_S,
     SPREAD_ROWS,
     VELOCITY_ROWS,
-    Policy,
     StateLayout,
 )
 

@@ -7,7 +7,6 @@ import numpy as np
 from seq_nodes.errors import InputError
 from seq_nodes.streams import MAX_PEOPLE, Array, Positions, Skeletons
 from seq_nodes.tracker.geometry import CENTRE_HEIGHT_M, REST, rigid_bodies, rough_centre
-from seq_nodes.tracker.settings import TrackerSettings
 
 MAX_COORDINATE_M = 100_000.0
 """Beyond this, float32 cannot resolve a centimetre."""
@@ -48,36 +47,31 @@ class Detections(NamedTuple):
         return self._replace(joints=joints, centres=self.centres + offset[:, None])
 
 
-def usable(seen: Skeletons | Positions, settings: TrackerSettings) -> Detections:
+def usable(seen: Skeletons | Positions, min_joints: int) -> Detections:
     """Return the people who can be tracked, or raise InputError."""
-    if isinstance(seen, Positions):
-        found = _from_points(seen)
-    else:
-        found = _from_skeletons(seen, settings.min_joints)
+    found = _from_points(seen) if isinstance(seen, Positions) else _from_skeletons(seen, min_joints)
     if np.count_nonzero(np.abs(found.centres) > MAX_COORDINATE_M):
         raise InputError(
             f"a person is over {MAX_COORDINATE_M / 1000:g} km from the origin, too far for "
             "32-bit coordinates; track in metres in a nearer frame, such as map or odom"
         )
-    if settings.use_source_ids:
-        return found
-    return found._replace(source_ids=np.full(len(found.source_ids), -1))
+    return found
 
 
 def _from_skeletons(seen: Skeletons, min_joints: int) -> Detections:
-    joints = np.asarray(seen.joints)
-    if joints.shape[1:] != (13, 3):
-        raise InputError(f"skeletons must be [person, 13, 3], not {list(joints.shape)}")
-    present = (np.abs(joints.T) < _MISSING_BEYOND).all(axis=0)
-    kept = present.sum(axis=0) >= min_joints
-    joints = np.where(present, joints.T, _NAN).compress(kept, axis=2)
-    _check_count(joints.shape[2])
-    joints = joints.astype(np.float32, order="C", copy=False)
+    if (shape := np.shape(seen.joints))[1:] != (13, 3):
+        raise InputError(f"skeletons must be [person, 13, 3], not {list(shape)}")
+    joints = np.asarray(seen.joints).T.copy()
+    valid = np.abs(joints) < _MISSING_BEYOND
+    present = valid[0] & valid[1] & valid[2]
+    kept = _kept(present.sum(axis=0) >= min_joints)
+    joints = np.where(present, joints, _NAN).take(kept, axis=2).astype(np.float32, copy=False)
     centres = rough_centre(joints)
     _check_size(joints - centres[:, None])
-    confidence = (_confidence(seen, present.T.shape).T * present)[:, kept]
+    confidence = (_confidence(seen, shape[:2]).T * present).take(kept, axis=1)
     best = confidence.max(axis=0)
-    return Detections(joints, centres, _ids(seen, kept), best, confidence, are_points=False)
+    ids = _ids(seen, shape[0])[kept]
+    return Detections(joints, centres, ids, best, confidence, are_points=False)
 
 
 def _from_points(seen: Positions) -> Detections:
@@ -85,19 +79,18 @@ def _from_points(seen: Positions) -> Detections:
     if points.shape[1:] != (3,):
         raise InputError(f"positions must be [person, 3], not {list(points.shape)}")
     present = np.abs(points.T) < _MISSING_BEYOND
-    kept = present[0] & present[1]
-    _check_count(int(kept.sum()))
-    centres = np.where(present, points.T, 0).compress(kept, axis=1).astype(np.float32)
+    kept = _kept(present[0] & present[1])
+    centres = np.where(present, points.T, 0).take(kept, axis=1).astype(np.float32)
     centres[2, centres[2] == 0] = CENTRE_HEIGHT_M  # planar detectors leave the height at zero
-    confidence = _confidence(seen, kept.shape)[kept]
+    confidence = _confidence(seen, (len(points),))[kept]
     joints = rigid_bodies(centres)
     unrated = np.zeros(joints.shape[1:])
-    return Detections(joints, centres, _ids(seen, kept), confidence, unrated, are_points=True)
+    ids = _ids(seen, len(points))[kept]
+    return Detections(joints, centres, ids, confidence, unrated, are_points=True)
 
 
-def _ids(seen: Skeletons | Positions, kept: Array) -> Array:
-    ids = np.full(len(kept), -1) if seen.ids is None else _each(seen.ids, kept.shape, "an id")
-    return ids[kept]
+def _ids(seen: Skeletons | Positions, people: int) -> Array:
+    return np.full(people, -1) if seen.ids is None else _each(seen.ids, (people,), "an id")
 
 
 def _confidence(seen: Skeletons | Positions, shape: tuple[int, ...]) -> Array:
@@ -115,9 +108,12 @@ def _each(values: Array, shape: tuple[int, ...], name: str) -> Array:
     return np.asarray(values)
 
 
-def _check_count(people: int) -> None:
-    if people > MAX_PEOPLE:
-        raise InputError(f"a frame has {people} people; send {MAX_PEOPLE} at most")
+def _kept(is_usable: Array) -> Array:
+    """Return the indices of the usable people, unless there are too many."""
+    (kept,) = is_usable.nonzero()
+    if len(kept) > MAX_PEOPLE:
+        raise InputError(f"a frame has {len(kept)} people; send {MAX_PEOPLE} at most")
+    return kept
 
 
 def _check_size(offsets: Array) -> None:

@@ -1,27 +1,21 @@
 """A trained tracker of either preset, and its file."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from seq_nodes.model_file import ModelFile, open_model
-from seq_nodes.streams import Array
 from seq_nodes.tracker.paths.habits import Habits
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 from seq_nodes.tracker.policies.paper import PaperPolicy
-from seq_nodes.tracker.policies.policy import Policy
 
 _HABITS = "habits."
 """The prefix of the habits' arrays. Format 1 has no habits, and is otherwise the same."""
 SHIPPED = Path(__file__).with_name("shipped")
 """The folder of the weights that `recipes.tracker` makes."""
-POLICIES: dict[str, Callable[[dict[str, Any], dict[str, Array]], Policy]] = {
-    LearnedPolicy.preset: LearnedPolicy.from_file,
-    PaperPolicy.preset: PaperPolicy.from_file,
-}
+Policy = LearnedPolicy | PaperPolicy
+POLICIES: dict[str, type[Policy]] = {"default": LearnedPolicy, "paper": PaperPolicy}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +40,12 @@ class TrackerModel:
                 names = [name for name in arrays if name.startswith(_HABITS)]
                 own = {name.removeprefix(_HABITS): arrays.pop(name) for name in names}
                 habits = Habits.from_file(about, own)
-            return cls(POLICIES[file.header["preset"]](file.header, arrays), habits)
+            return cls(POLICIES[file.header["preset"]].from_file(file.header, arrays), habits)
 
     def save(self, path: Path | str) -> None:
         header = {"preset": self.preset, **self.policy.header()}
         arrays = dict(self.policy.weights)
         if self.habits:
             header["habits"] = self.habits.header()
-            arrays |= {_HABITS + name: a for name, a in self.habits.samples._asdict().items()}
+            arrays |= {_HABITS + name: a for name, a in self.habits.arrays().items()}
         ModelFile("tracker", header, arrays).save(Path(path).expanduser())

@@ -1,4 +1,4 @@
-"""A small feed-forward network, for the association and the path predictor."""
+"""A small feed-forward network, for re-identification and the path predictor."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -7,7 +7,8 @@ import numpy as np
 from seq_nodes.streams import Array
 from seq_nodes.tracker.estimates import RECENT_S, TIME, VELOCITY, Estimates, fuse
 from seq_nodes.tracker.intake import Detections
-from seq_nodes.tracker.policies.policy import SHORTEST_STEP_S, Policy, StateLayout
+from seq_nodes.tracker.model import Policy
+from seq_nodes.tracker.policies.policy import SHORTEST_STEP_S, StateLayout
 from seq_nodes.tracker.sensor import Sensor
 
 HISTORY_S = np.array([0.3, 1.0, 3.0, 10.0])

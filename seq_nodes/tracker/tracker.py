@@ -8,9 +8,9 @@ import numpy as np
 from seq_nodes.health import Health
 from seq_nodes.streams import Array, Positions, Skeletons
 from seq_nodes.tracker.alignment import align
-from seq_nodes.tracker.association.assignment import Association
 from seq_nodes.tracker.association.management import CONFIRM_HITS, manage_tracks, with_boxes
 from seq_nodes.tracker.association.matching import match
+from seq_nodes.tracker.association.reidentification import Reidentifier
 from seq_nodes.tracker.intake import usable
 from seq_nodes.tracker.learning.episodes import Sightings
 from seq_nodes.tracker.learning.habit_learner import Snapshot
@@ -40,16 +40,16 @@ class Tracker:
         *,
         lockstep: bool = False,
         seed: int = 0,
-        association: Association | None = None,
+        reidentifier: Reidentifier | None = None,
         predictor: Perceptron | None = None,
     ) -> None:
         """With `lockstep`, online learning runs inside `update`, so its result is repeatable.
 
-        `association` and `predictor` replace the shipped networks, for training and benchmarks.
+        `reidentifier` and `predictor` replace the shipped networks, for training and benchmarks.
         """
         self.model = self._first_model = model or TrackerModel.load()
         self.sightings = Sightings(0.0, np.empty(0, int), np.empty((3, 13, 0), np.float32))
-        self._association = association or Association.load(SHIPPED)
+        self._reidentifier = reidentifier or Reidentifier.load(SHIPPED)
         self._predictor = predictor or Perceptron.load(SHIPPED / "paths.npz")
         self._new_ids = count(1)
         self._saw_points = False
@@ -97,13 +97,13 @@ class Tracker:
         A frame that is refused raises InputError, and changes no track.
         """
         settings, stream, policy = self._settings, self._stream, self.model.policy
-        found = usable(seen, settings)
+        found = usable(seen, settings.min_joints)
         sensor = stream.admit(seen, found)
         table = stream.table
         if len(stream.sensors) > 1:
             found = found.shifted(sensor.offset)
 
-        columns = match(stream, sensor, found, settings.gate_m, self._association.matching)
+        columns = match(table, sensor, found, settings)
         if np.count_nonzero(unmatched := columns < 0):
             columns[unmatched] = table.add(found.centres[:, unmatched], sensor.now_s)
         table.update(columns, found, sensor, policy)
@@ -111,8 +111,7 @@ class Tracker:
         if len(stream.sensors) > 1:
             align(stream, sensor, columns, settings.reference_sensor)
 
-        model = self._association.reidentification
-        kept = manage_tracks(stream, sensor, settings, model, self._new_ids)
+        kept = manage_tracks(stream, sensor, settings, self._reidentifier, self._new_ids)
         self.sightings = Sightings(sensor.now_s, table.id[columns], found.joints, sensor.name)
         self._saw_points = found.are_points
         if not kept.all():
@@ -125,7 +124,7 @@ class Tracker:
 
     def paths(self) -> Array:
         """Predict the paths of the last boxes: a row of PATH_DTYPE for each person and time."""
-        forecast = predict(self._predictor, self.people, self.table)
+        forecast = self._forecast()
         if self.model.habits:
             forecast = self.model.habits.apply(forecast, self._stream.frame_id)
         return forecast.rows(self.people.floor)
@@ -184,10 +183,15 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _forecast(self) -> Forecast:
+        """Predict the paths of the last boxes, before the habits' samples correct them."""
+        habits, predictor = self.model.habits, self._predictor
+        if habits and habits.frame_id == self._stream.frame_id:
+            predictor = habits.predictor or predictor
+        return predict(predictor, self.people, self.table)
+
     def _snapshot(self) -> Snapshot:
-        """Return the forecast without habits, for the people who are not coasting."""
+        """Return that forecast for the people who are not coasting."""
         seen = self._stream.now_s - self.table.seen_s[self.people.column] < MAX_DELAY_S
-        forecast = Forecast(
-            *(part[..., seen] for part in predict(self._predictor, self.people, self.table))
-        )
+        forecast = Forecast(*(part[..., seen] for part in self._forecast()))
         return Snapshot(self._stream.now_s, self._stream.frame_id, forecast)

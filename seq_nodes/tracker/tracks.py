@@ -7,7 +7,8 @@ import numpy as np
 from seq_nodes.streams import Array
 from seq_nodes.tracker.estimates import HEIGHT, POSITION, TIME, VELOCITY
 from seq_nodes.tracker.geometry import REST
-from seq_nodes.tracker.policies.policy import Policy, chance_within
+from seq_nodes.tracker.model import Policy
+from seq_nodes.tracker.policies.policy import chance_within
 from seq_nodes.tracker.track_table import TrackTable
 
 TRACK_DTYPE = np.dtype(

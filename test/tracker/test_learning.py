@@ -12,7 +12,7 @@ from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
 from seq_nodes.tracker.learning.adoption import Adoption
 from seq_nodes.tracker.learning.episodes import cut
-from seq_nodes.tracker.learning.finetune import LearnedFinetuner, PaperFinetuner, passes_validation
+from seq_nodes.tracker.learning.finetune import PaperFinetuner, passes_validation
 from seq_nodes.tracker.learning.learner import PolicyLearner
 from seq_nodes.tracker.learning.online import ROUND_FRAMES
 from seq_nodes.tracker.learning.rollout import mean_error_m
@@ -118,8 +118,8 @@ def test_a_policy_that_wins_on_site_but_has_lost_its_skill_is_not_adopted(
 ):
     assert passes_validation(SHIPPED.policy, unsuited.policy)
     monkeypatch.setattr(Adoption, "judge", lambda *_: "improved")
-    monkeypatch.setattr(LearnedFinetuner, "policy", unsuited.policy)
     learner = PolicyLearner(SHIPPED.policy, SHIPPED.policy, 0)
+    learner._finetuner.policy = unsuited.policy
     assert learner.learn(clean_round[:30]) == "kept"
     assert learner.in_use is SHIPPED.policy
 
@@ -189,7 +189,7 @@ def test_the_paper_preset_learns_to_follow_a_walker(method, seconds):
 
 def test_a_running_paper_policy_learns_by_the_papers_online_rule():
     model = train_tracker([SITE[:30]], TrackerTraining(preset="paper", updates=1))
-    finetuner = PaperFinetuner(model.policy, np.random.default_rng(0), 3)
+    finetuner = PaperFinetuner(model.policy, np.random.default_rng(0))
     episodes = finetuner.label(cut(sightings(SITE[:22]), 20).pick([0]))
     for _ in range(3):
         finetuner.train(episodes)

@@ -49,6 +49,19 @@ def test_a_version_2_model_opens_with_its_habits():
     assert sideways[0] - sideways[1] == pytest.approx(0.45, abs=0.03)
 
 
+def test_a_way_of_walking_that_version_0_2_learnt_gives_the_same_paths_after_a_save(tmp_path):
+    """The expected positions are what version 0.2 predicts with this model."""
+    model = TrackerModel.load(FIXTURES / "tracker_v2.npz")
+    readout = np.sin(np.arange(768, dtype=np.float32)).reshape(2, 6, 64) / 10
+    replace(model, habits=replace(model.habits, readout=readout)).save(tmp_path / "site.npz")
+    tracker = Tracker(TrackerModel.load(tmp_path / "site.npz"))
+    for frame in range(21):
+        pair = np.float32([[frame / 10 - 2, y, 0.9] for y in (0, 0.8)])
+        tracker.update(Positions(pair, frame * NS // 10, frame_id="map"))
+    expected = np.array([[2.8836, 0.3249], [2.8658, 1.1221]])
+    assert places(tracker.paths()[6::7]) == pytest.approx(expected, abs=2e-3)
+
+
 def test_the_released_model_opens_with_all_its_weights(shared):
     path = shared / "data/released/tracker_e92c77d.npz"
     stored, weights = np.load(path), TrackerModel.load(path).policy.weights

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,6 +98,14 @@ def test_habits_are_adopted_where_they_help_and_dropped_when_they_no_longer_do()
     assert learner.in_use.apply(forecast, "odom") is forecast
     assert "fell_back" in [learner.learn(seen) for seen in rounds(4, 2, turn=0)]
     assert learner.in_use is None
+
+
+def test_a_stored_way_of_walking_is_kept_while_the_habits_are_in_use():
+    stored = TrackerModel.load(Path(__file__).parents[1] / "fixtures/tracker_v2.npz").habits
+    learner = HabitLearner(replace(stored, readout=np.ones((2, 6, 64), np.float32)))
+    assert {learner.learn(seen) for seen in rounds(0, 4, turn=1)} == {"kept"}
+    assert len(learner.in_use) > 500
+    assert (learner.in_use.readout == 1).all()
 
 
 def test_people_who_wander_at_random_teach_no_habits():

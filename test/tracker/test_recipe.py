@@ -6,7 +6,7 @@ import pytest
 from tracker.scenes import ids_in, play
 
 from seq_nodes.tracker import Tracker, TrackerModel
-from seq_nodes.tracker.association.assignment import Association
+from seq_nodes.tracker.association.reidentification import Reidentifier
 from seq_nodes.tracker.model import SHIPPED
 from seq_nodes.tracker.perceptron import Perceptron
 
@@ -20,7 +20,7 @@ def test_one_command_makes_every_shipped_file(shared, tmp_path, monkeypatch):
     assert {p.name for p in tmp_path.glob("*.npz")} == {p.name for p in SHIPPED.iterdir()}
     tracker = Tracker(
         TrackerModel.load(tmp_path / "policy.npz"),
-        association=Association.load(tmp_path),
+        reidentifier=Reidentifier.load(tmp_path),
         predictor=Perceptron.load(tmp_path / "paths.npz"),
     )
     assert ids_in(play(tracker, lambda t: [(0, 0)], 1))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from tracker.scenes import frame, ids_in, places, points
 
 from seq_nodes.errors import InputError
+from seq_nodes.settings import MAX_SENSORS
 from seq_nodes.streams import NS
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.stream import MAX_SENSORS
 
 MODEL = TrackerModel.load()
 

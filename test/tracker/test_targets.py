@@ -8,7 +8,7 @@ from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.learning.episodes import Sightings, augment, cut
 from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.simulation import Source, simulate
-from seq_nodes.tracker.learning.targets import with_smoothed_targets
+from seq_nodes.tracker.learning.targets import disagreement_m, with_smoothed_targets
 
 POLICY = TrackerModel.load().policy
 
@@ -38,6 +38,16 @@ def test_hindsight_is_closer_to_the_truth_than_the_live_policy():
     assert error < 0.85 * mean_error_m(POLICY, episodes)
     assert np.abs(smoothed.velocity - episodes.velocity).mean() < 0.06
     assert smoothed.weight.mean() > 0.95
+
+
+def test_disagreement_ranks_policies_as_their_true_errors_do():
+    episodes, policies = simulated(SensorErrors()), []
+    for bias in (0, 2, 6):  # towards one move that belongs to no measurement
+        policies.append(TrackerModel.load().policy)
+        policies[-1].weights["actor_out_bias"][:, 24] += bias
+    unlabelled = with_smoothed_targets(episodes._replace(body=None, first_velocity=None), POLICY)
+    assert (np.diff([mean_error_m(policy, episodes) for policy in policies]) > 0).all()
+    assert (np.diff([disagreement_m(policy, unlabelled) for policy in policies]) > 0).all()
 
 
 def test_garbage_gets_little_weight():

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from seq_nodes.streams import MAX_PEOPLE, Array
-from seq_nodes.tracker.association.assignment import PairModel
 from seq_nodes.tracker.association.entry_zones import TICK_S
-from seq_nodes.tracker.association.reidentification import DUPLICATE_M, reidentify
+from seq_nodes.tracker.association.reidentification import DUPLICATE_M, Reidentifier
 from seq_nodes.tracker.estimates import VELOCITY
 from seq_nodes.tracker.sensor import Sensor
 from seq_nodes.tracker.settings import TrackerSettings
@@ -35,7 +34,7 @@ def manage_tracks(
     stream: Stream,
     sensor: Sensor,
     settings: TrackerSettings,
-    model: PairModel,
+    reidentifier: Reidentifier,
     new_ids: Iterator[int],
 ) -> Array:
     """Give ids to the tracks that this frame confirms. Returns a mask of the tracks to keep."""
@@ -61,7 +60,7 @@ def manage_tracks(
 
     if not confirmed.all() and len(new := _ready(stream, settings.confirm_s)):
         zones.count_tracks(people=len(new))
-        hidden = reidentify(stream, sensor, new, model)
+        hidden = reidentifier.match(stream, sensor, new, settings.use_source_ids)
         returned, strangers, hidden = new[hidden >= 0], new[hidden < 0], hidden[hidden >= 0]
         table.id[returned] = table.id[hidden]
         expired[hidden] = True

@@ -1,8 +1,7 @@
 """Fine-tuning a policy without labels. `train tracker` and online learning both use this."""
 
-from collections.abc import Callable
+import sys
 from functools import cache
-from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,92 +13,88 @@ from seq_nodes.tracker.learning.paper_training import Agents, Videos
 from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.simulation import CLIP_RATE_HZ, simulate
 from seq_nodes.tracker.learning.targets import (
+    disagreement_m,
     shows_a_person,
     with_averaged_targets,
     with_smoothed_targets,
 )
-from seq_nodes.tracker.model import TrackerModel
+from seq_nodes.tracker.model import Policy, TrackerModel
 from seq_nodes.tracker.policies.learned import LearnedPolicy
 from seq_nodes.tracker.policies.paper import PaperPolicy
-from seq_nodes.tracker.policies.policy import Policy
 from seq_nodes.training import Optimiser, Schedule
 
 _SITE_EPISODES, _SIMULATED_EPISODES = 16, 24
 """In a batch. The simulated ones keep the policy from forgetting other sensors."""
 _LEARNING_RATE = 6e-4
 _MAX_RATE_FACTOR = 12
+_LEAST_AVERAGING_SHARE = 0.2
+"""The share of the newest weights in the moving average, after the first batches."""
 _MIN_TARGET_WEIGHT = 0.6
 _VALIDATION_EPISODES = 96
 _MAX_ERROR_RATIO = 1.1
 
 
-class Finetuner(Protocol):
-    """A copy of a policy, which learns by the method of its preset."""
-
-    @property
-    def policy(self) -> Policy:
-        """The policy as it is now."""
-
-    def label(self, episodes: Episodes) -> Episodes:
-        """Add targets, and leave out the episodes whose targets are unreliable."""
-
-    def train(self, episodes: Episodes) -> None:
-        """Learn from one random batch of labelled episodes."""
-
-
 class LearnedFinetuner:
-    """Learns by actor-critic. The targets are the shipped policy's paths, smoothed both ways."""
+    """Trains a copy of the default policy by actor-critic.
 
-    def __init__(self, policy: LearnedPolicy, rng: np.random.Generator, steps: int) -> None:
+    `policy` is the moving average of the trained weights, which has less gradient noise.
+    """
+
+    error_m = staticmethod(disagreement_m)
+    """The distance to the targets is no fair test. They contain the shipped policy's own errors."""
+
+    def __init__(self, policy: LearnedPolicy, rng: np.random.Generator) -> None:
+        self.policy = policy
         self._rng = rng
+        self._batches = 0
         self._teacher = TrackerModel.load().policy
         self._networks = ActorCritic(policy.weights, rng)
         # A policy that is much worse than the shipped one needs larger steps.
         factor = min(_error_ratio(policy, self._teacher) ** 4, _MAX_RATE_FACTOR)
-        schedule = Schedule(steps, factor * _LEARNING_RATE, decay_share=0.5, precondition_steps=0)
+        schedule = Schedule(sys.maxsize, factor * _LEARNING_RATE, precondition_steps=0)
         self._optimiser = Optimiser(self._networks.parameters(), schedule)
 
-    @property
-    def policy(self) -> Policy:
-        return self._networks.policy
-
     def label(self, episodes: Episodes) -> Episodes:
+        """Add targets, and leave out the episodes whose targets are unreliable."""
         smoothed = with_smoothed_targets(episodes, self._teacher)
         reliable = smoothed.weight.sum(axis=0) > _MIN_TARGET_WEIGHT * episodes.lengths
         return smoothed.pick(reliable & shows_a_person(episodes))
 
     def train(self, episodes: Episodes) -> None:
+        """Learn from one random batch of labelled episodes."""
         site = augment(episodes, _SITE_EPISODES, self._rng)
         simulated = simulate(_walkers(), _SIMULATED_EPISODES, self._rng)
         for loss in self._networks.losses(join([site, simulated])):
             self._optimiser.step(loss.sum())
+        self._batches += 1
+        share = max(2 / (self._batches + 1), _LEAST_AVERAGING_SHARE)
+        old, new = self.policy.weights, self._networks.policy.weights
+        self.policy = LearnedPolicy({k: old[k] + share * (new[k] - old[k]) for k in old})
 
 
 class PaperFinetuner:
-    """Learns by the paper's online rule, whose learning rate does not depend on `steps`."""
+    """Trains a copy of a paper policy by the paper's online rule, with the same methods."""
 
-    def __init__(self, policy: PaperPolicy, rng: np.random.Generator, steps: int) -> None:
+    error_m = staticmethod(mean_error_m)
+
+    def __init__(self, policy: PaperPolicy, rng: np.random.Generator) -> None:
+        self.policy = policy
         self._rng = rng
-        self._scene = policy.scene
         self._agents = Agents(2, len(policy.scene.joints), rng, policy.weights)
-
-    @property
-    def policy(self) -> Policy:
-        return PaperPolicy(self._agents.weights, self._scene)
 
     def label(self, episodes: Episodes) -> Episodes:
         return with_averaged_targets(episodes).pick(shows_a_person(episodes))
 
     def train(self, episodes: Episodes) -> None:
-        video = episodes.pick([self._rng.integers(episodes.size)])
-        self._agents.train_online(Videos.of(video, self._scene.joints, self._scene.metres_per_unit))
+        scene, video = self.policy.scene, episodes.pick([self._rng.integers(episodes.size)])
+        self._agents.train_online(Videos.of(video, scene.joints, scene.metres_per_unit))
+        self.policy = PaperPolicy(self._agents.weights, scene)
 
 
-FINETUNERS: dict[str, Callable[[Any, np.random.Generator, int], Finetuner]] = {
-    LearnedPolicy.preset: LearnedFinetuner,
-    PaperPolicy.preset: PaperFinetuner,
-}
-"""By preset. The last argument is the number of gradient steps that are planned."""
+def finetuner_for(policy: Policy, rng: np.random.Generator) -> LearnedFinetuner | PaperFinetuner:
+    if isinstance(policy, PaperPolicy):
+        return PaperFinetuner(policy, rng)
+    return LearnedFinetuner(policy, rng)
 
 
 def passes_validation(candidate: Policy, first: Policy) -> bool:

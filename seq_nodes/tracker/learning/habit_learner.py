@@ -1,6 +1,7 @@
 """Learning a site's habits online. Where a person went next is the label of a predicted path."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -63,8 +64,10 @@ class HabitLearner:
         parts = np.nan_to_num(np.array([miss.real, miss.imag], np.float32))
         new = Samples(state_of(forecast), parts, weight.astype(np.float32))
         samples = new.after(self._candidate.samples)
-        self._candidate = Habits(frame_id, samples, self._widening(forecast, remaining))
+        widening = self._widening(forecast, remaining)
+        self._candidate = replace(self._candidate, samples=samples, widening=widening)
         if outcome == "fell_back":
+            self._candidate = Habits(frame_id, samples, widening)
             self.in_use = None
         elif outcome == "improved" or adopted:
             self.in_use = self._candidate

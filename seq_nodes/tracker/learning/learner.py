@@ -1,6 +1,5 @@
 """The side of online learning that trains. A node runs it in another process."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,12 +8,10 @@ import numpy as np
 from seq_nodes.process import one_torch_thread
 from seq_nodes.tracker.learning.adoption import Adoption, Outcome
 from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, Sightings, cut, join
-from seq_nodes.tracker.learning.finetune import FINETUNERS, passes_validation
+from seq_nodes.tracker.learning.finetune import finetuner_for, passes_validation
 from seq_nodes.tracker.learning.habit_learner import HabitLearner
 from seq_nodes.tracker.learning.online import Result, Round
-from seq_nodes.tracker.learning.rollout import mean_error_m
-from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.policies.policy import Policy
+from seq_nodes.tracker.model import Policy, TrackerModel
 
 _MAX_EPISODES = 512
 _BATCHES_A_ROUND = 2
@@ -42,7 +39,7 @@ class PolicyLearner:
         self._episodes = [join([new, *self._episodes]).pick(slice(_MAX_EPISODES))]
         adopted, candidate = self.in_use is not self._first, self._finetuner.policy
         policies = self._first, self.in_use, candidate
-        first_m, in_use_m, candidate_m = (mean_error_m(policy, new) for policy in policies)
+        first_m, in_use_m, candidate_m = (self._finetuner.error_m(one, new) for one in policies)
         learnt_m = in_use_m if adopted else candidate_m
         outcome = self._adoption.judge(first_m, learnt_m, new.weight.sum(), adopted)
         if outcome == "fell_back":
@@ -71,7 +68,7 @@ class PolicyLearner:
 
     def _restart(self) -> None:
         """Discard the copy, and the episodes that it has learnt from."""
-        self._finetuner = FINETUNERS[self.in_use.preset](self.in_use, self._rng, sys.maxsize)
+        self._finetuner = finetuner_for(self.in_use, self._rng)
         self._episodes = []
         self._trainings = self._idle_rounds = 0
 

@@ -4,6 +4,8 @@ An agent is an actor and a critic for one axis. Agents share nothing; they are s
 leading axis only so that X and Y, or all the folds of an experiment, train in one pass.
 """
 
+import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
@@ -22,6 +24,7 @@ from seq_nodes.tracker.policies.paper import (
     observe,
 )
 from seq_nodes.tracker.policies.policy import MOVES
+from seq_nodes.training import Optimiser, Schedule
 
 WINDOW = 2.0
 DISCOUNT = 0.9
@@ -168,18 +171,16 @@ class Agents:
 
     def train_batch(self, episodes: Iterable[Videos]) -> Iterator[int]:
         """Take an Adam step after each episode until all agents stop. Yields how many have."""
-        optimiser = torch.optim.Adam(self.actors.values(), RATE)
-        optimiser.add_param_group({"params": self.critics.values(), "lr": BATCH_CRITIC_RATE})
+        optimisers = _adam(self.actors, RATE), _adam(self.critics, BATCH_CRITIC_RATE)
         streak = np.zeros(len(self._actors["out"]), int)
         for videos in episodes:
             stopped = streak >= STOP_AFTER
             kept = self.weights
             steps = self.play(videos, ~stopped)
-            actor_loss, critic_loss = losses(self.actors, self.critics, steps)
-            optimiser.zero_grad()
-            (actor_loss + critic_loss).sum().backward()
-            optimiser.step()
-            for name, array in self._actors.items():  # Adam's momentum would move them on
+            both = losses(self.actors, self.critics, steps)
+            for optimiser, loss in zip(optimisers, both, strict=True):
+                optimiser.step(loss.sum())
+            for name, array in self._actors.items():  # Adam's momentum would change them
                 array[stopped] = kept[name][stopped]
             streak = np.where(steps.failed.any(axis=1), 0, streak + 1)
             yield int((streak >= STOP_AFTER).sum())
@@ -237,6 +238,12 @@ class Agents:
         """Draw an action from each actor's distribution (Eq. 8)."""
         logits = network(np, self._actors, state)[..., 0]
         return (logits + self._rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+def _adam(weights: Mapping[str, Tensor], rate: float) -> Optimiser:
+    """Return plain Adam at a constant rate. A limit on the gradient would couple the agents."""
+    schedule = Schedule(sys.maxsize, rate, 0, max_gradient_norm=math.inf, precondition_steps=0)
+    return Optimiser(weights.values(), schedule)
 
 
 def _add_gradient(w: dict[str, Array], state: Array, factor: Array) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 from seq_nodes.streams import Array
 from seq_nodes.tracker.geometry import rough_centre
 from seq_nodes.tracker.learning.episodes import Episodes
-from seq_nodes.tracker.policies.policy import MAX_OFFSET_M, Policy, StateLayout, Tensor
+from seq_nodes.tracker.model import Policy
+from seq_nodes.tracker.policies.policy import MAX_OFFSET_M, StateLayout, Tensor
 
 Step = Callable[[Any, Tensor, Tensor, Tensor], tuple[Tensor, Any]]
-"""`Policy.step`, or the same function in torch."""
+"""A policy's `step`, or the same function in torch."""
 
 
 def roll_out(policy: Policy, episodes: Episodes) -> Iterator[tuple[Array, Any]]:

@@ -4,9 +4,9 @@ import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.geometry import REST, rough_centre
-from seq_nodes.tracker.learning.episodes import Episodes, at_frames
+from seq_nodes.tracker.learning.episodes import Episodes, at_frames, join
 from seq_nodes.tracker.learning.rollout import roll_out
-from seq_nodes.tracker.policies.policy import Policy
+from seq_nodes.tracker.model import Policy
 
 _SMOOTHING_S_PER_ROOT_M, _SMOOTHING_LIMITS_S = 1.1, (0.06, 0.4)
 """The smoothing window grows with the root of the distance between the two passes."""
@@ -58,26 +58,36 @@ def with_smoothed_targets(episodes: Episodes, teacher: Policy) -> Episodes:
     A frame's weight falls where the two passes are uncertain or disagree, as on invalid input.
     """
     joints = episodes.joints - rough_centre(episodes.joints[0])[:, None]
-    episodes = episodes._replace(joints=joints)
-    dt = episodes.dt
-    real = episodes.weight
-    forward, forward_variance = _estimates(teacher, episodes)
-    backward, backward_variance = map(episodes.flip, _estimates(teacher, episodes.backwards()))
+    dt, real = episodes.dt, episodes.weight
+    forward, backward = _both_passes(teacher, episodes._replace(joints=joints))
+    forward_variance, backward_variance = np.exp(2 * forward[:, 2]), np.exp(2 * backward[:, 2])
     share = forward_variance / (forward_variance + backward_variance)
-    disagreement = ((backward - forward) ** 2).sum(axis=1)
-    variance = share * backward_variance + share * (1 - share) * disagreement
-    noise_m = np.average(np.sqrt(disagreement), axis=0, weights=real)
+    difference = (backward - forward)[:, :2]
+    squares = (difference**2).sum(axis=1)
+    variance = share * backward_variance + share * (1 - share) * squares
+    noise_m = np.average(np.sqrt(squares), axis=0, weights=real)
     width_s = np.clip(_SMOOTHING_S_PER_ROOT_M * np.sqrt(noise_m), *_SMOOTHING_LIMITS_S)
-    path = forward + share[:, None] * (backward - forward)
+    path = forward[:, :2] + share[:, None] * difference
     target, velocity = _local_parabola(path, dt, real, width_s)
     return Episodes(joints, dt, target, velocity, real / (1 + (variance / _UNCERTAIN_M**2) ** 2))
 
 
-def _estimates(teacher: Policy, episodes: Episodes) -> tuple[Array, Array]:
-    """Return positions [frame, 2, episode] and their variances [frame, episode]."""
-    frames = roll_out(teacher, episodes)
+def disagreement_m(policy: Policy, episodes: Episodes) -> float:
+    """Return the mean distance between a policy's estimates from the past and from the future.
+
+    One is for a frame and one for the next, so they share no detection. The targets give only the
+    small step between them. The result thus does not favour the policy that made the targets.
+    """
+    forward, backward = (one[:, :2] - episodes.target for one in _both_passes(policy, episodes))
+    distance_m = np.linalg.norm(forward[:-1] - backward[1:], axis=1)
+    return float(np.average(distance_m, weights=episodes.weight[1:]))
+
+
+def _both_passes(policy: Policy, episodes: Episodes) -> tuple[Array, Array]:
+    """Track forwards and backwards in time. Returns [frame, 3, episode]: x, y and the spread."""
+    frames = roll_out(policy, join([episodes, episodes.backwards()]))
     rows = np.array([(*position[:2], state.spread[0]) for position, state in frames])
-    return rows[:, :2], np.exp(2 * rows[:, 2])
+    return rows[..., : episodes.size], episodes.flip(rows[..., episodes.size :])
 
 
 def _local_parabola(path: Array, dt: Array, real: Array, width_s: Array) -> tuple[Array, Array]:

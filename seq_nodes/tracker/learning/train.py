@@ -11,13 +11,11 @@ from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Positions, Skeletons
 from seq_nodes.tracker.learning.actor_critic import HORIZON
 from seq_nodes.tracker.learning.episodes import FRAMES, MIN_FRAMES, Episodes, Sightings, cut, join
-from seq_nodes.tracker.learning.finetune import FINETUNERS
+from seq_nodes.tracker.learning.finetune import finetuner_for
 from seq_nodes.tracker.learning.paper_training import CYCLES, Agents, Videos
-from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.targets import with_averaged_targets
-from seq_nodes.tracker.model import TrackerModel
+from seq_nodes.tracker.model import Policy, TrackerModel
 from seq_nodes.tracker.policies.paper import SCENE_UNITS, PaperPolicy, PaperScene, joints_named
-from seq_nodes.tracker.policies.policy import Policy
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
 from seq_nodes.tracker.stream import StampError
 from seq_nodes.tracker.tracker import Tracker
@@ -30,7 +28,6 @@ MAX_SKELETONS = 200_000
 VIDEO_FRAMES = 500
 """The paper's longest video."""
 
-_CHECKS = 10
 _AT_ONCE = 128
 """Episodes that are labelled or tested together."""
 
@@ -43,13 +40,19 @@ def train_tracker(
 
     `progress` is called with the fraction done and a short text.
     """
-    return _TRAINERS[settings.preset, settings.method](recordings, settings, progress or _ignore)
+    report = progress or (lambda fraction, text: None)
+    if settings.preset == PaperPolicy.preset:
+        return TrackerModel(_train_paper(recordings, settings, report))
+    if settings.method == "online":
+        return _learn_online(recordings, settings, report)
+    episodes = _gather(recordings, FRAMES, np.random.default_rng(settings.seed), report)
+    return TrackerModel(adapt(TrackerModel.load().policy, episodes, settings, report))
 
 
 def adapt(start: Policy, episodes: Episodes, settings: TrackerTraining, report: Progress) -> Policy:
-    """Fine-tune `start`, and return the policy that does best on a fifth of the episodes."""
+    """Fine-tune `start`. It is returned unchanged if it does better on a left-out fifth."""
     rng = np.random.default_rng(settings.seed)
-    finetuner = FINETUNERS[start.preset](start, rng, settings.updates)
+    finetuner = finetuner_for(start, rng)
     parts = np.array_split(rng.permutation(episodes.size), math.ceil(episodes.size / _AT_ONCE))
     episodes = join([finetuner.label(episodes.pick(part)) for part in parts])
     if episodes.size < 2:
@@ -58,27 +61,16 @@ def adapt(start: Policy, episodes: Episodes, settings: TrackerTraining, report: 
             "which people can be followed, and do better with minutes"
         )
     held = min(math.ceil(episodes.size / 5), _AT_ONCE)
-    test_set = episodes.pick(slice(held))
-    training_set = episodes.pick(slice(held, None))
+    test_set, training_set = episodes.pick(slice(held)), episodes.pick(slice(held, None))
     batches = math.ceil(settings.updates * HORIZON / FRAMES)
-    best = start
-    best_m = start_m = mean_error_m(start, test_set)
-    for batch in range(batches):
+    for done in range(1, batches + 1):
         finetuner.train(training_set)
-        if (batches - 1 - batch) % math.ceil(batches / _CHECKS) == 0:
-            candidate = finetuner.policy
-            if (error_m := mean_error_m(candidate, test_set)) < best_m:
-                best, best_m = candidate, error_m
-        text = f"{100 * best_m:.2f} cm from the smoothed paths, {100 * start_m:.2f} before"
-        report((batch + 1) / batches, text)
-    return best
-
-
-def _adapt_shipped(
-    recordings: Recordings, settings: TrackerTraining, report: Progress
-) -> TrackerModel:
-    episodes = _gather(recordings, FRAMES, np.random.default_rng(settings.seed), report)
-    return TrackerModel(adapt(TrackerModel.load().policy, episodes, settings, report))
+        if done < batches:
+            report(done / batches, f"batch {done} of {batches}")
+    before_m, after_m = (finetuner.error_m(one, test_set) for one in (start, finetuner.policy))
+    verdict = "is better" if after_m < before_m else "is no better, and is discarded"
+    report(1, f"the new policy {verdict}: {100 * after_m:.2f} cm, {100 * before_m:.2f} before")
+    return finetuner.policy if after_m < before_m else start
 
 
 def _learn_online(
@@ -96,60 +88,32 @@ def _learn_online(
         return tracker.model
 
 
-def _paper_batch(
-    recordings: Recordings, settings: TrackerTraining, report: Progress
-) -> TrackerModel:
-    agents, scene, videos = _paper_setup(recordings, settings, settings.updates, report)
-    for done, stopped in enumerate(agents.train_batch(videos), 1):
-        fraction = 1 if stopped == 2 else done / settings.updates
-        report(fraction, f"episode {done}, {stopped} of 2 axes done")
-    return TrackerModel(PaperPolicy(agents.weights, scene))
-
-
-def _paper_online(
-    recordings: Recordings, settings: TrackerTraining, report: Progress
-) -> TrackerModel:
-    agents, scene, videos = _paper_setup(recordings, settings, CYCLES, report)
-    for done, video in enumerate(videos, 1):
-        agents.train_online(video)
-        report(done / CYCLES, f"cycle {done}")
-    return TrackerModel(PaperPolicy(agents.weights, scene))
-
-
-def _paper_setup(
-    recordings: Recordings, settings: TrackerTraining, passes: int, report: Progress
-) -> tuple[Agents, PaperScene, Iterator[Videos]]:
-    """Return untrained agents, the scene that they work in, and a video for each pass."""
+def _train_paper(recordings: Recordings, settings: TrackerTraining, report: Progress) -> Policy:
     rng = np.random.default_rng(settings.seed)
     joints = joints_named(settings.paper_joints)
     episodes = with_averaged_targets(_gather(recordings, VIDEO_FRAMES, rng, report))
     width_m = settings.scene_m or max(np.ptp(episodes.target, axis=(0, 2)).max(), 1)
     rate_hz = 1 / np.median(episodes.dt[episodes.weight > 0])
     scene = PaperScene(float(width_m) / SCENE_UNITS, float(rate_hz), joints)
+    passes = CYCLES if settings.method == "online" else settings.updates
     videos = [
         Videos.of(episodes.pick([index]), joints, scene.metres_per_unit)
         for index in rng.permutation(episodes.size)[:passes]
     ]
-    return Agents(2, len(joints), rng), scene, islice(cycle(videos), passes)
-
-
-_TRAINERS = {
-    ("default", "batch"): _adapt_shipped,
-    ("default", "online"): _learn_online,
-    ("paper", "batch"): _paper_batch,
-    ("paper", "online"): _paper_online,
-}
-
-
-def _ignore(fraction: float, text: str) -> None:
-    pass
+    agents, series = Agents(2, len(joints), rng), islice(cycle(videos), passes)
+    if settings.method == "online":
+        for done, video in enumerate(series, 1):
+            agents.train_online(video)
+            report(done / passes, f"cycle {done}")
+    else:
+        for done, stopped in enumerate(agents.train_batch(series), 1):
+            fraction = 1 if stopped == 2 else done / passes
+            report(fraction, f"episode {done}, {stopped} of 2 axes done")
+    return PaperPolicy(agents.weights, scene)
 
 
 def _gather(
-    recordings: Recordings,
-    length: int,
-    rng: np.random.Generator,
-    report: Progress,
+    recordings: Recordings, length: int, rng: np.random.Generator, report: Progress
 ) -> Episodes:
     """Return a uniform sample of the episodes in the recordings, in bounded memory."""
     frames = _follow(Tracker(), recordings)

@@ -1,12 +1,15 @@
 """A site's habits: how the paths of its people differ from the predicted ones, place by place."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.paths.forecast import AHEAD_S, Forecast
+from seq_nodes.tracker.perceptron import Perceptron
 
 MAX_SAMPLES = 10_000
 
@@ -16,6 +19,7 @@ _KERNEL_WIDTHS = np.array([1.0, 1.0, 0.3, 0.3])
 _PRIOR_WEIGHT = 3.0
 """A correction is halved where the similar samples have only this total weight."""
 _PEOPLE_AT_ONCE = 64
+_READOUT_SHAPE = (2, _FUTURE, 64)
 
 
 class Samples(NamedTuple):
@@ -48,17 +52,16 @@ class Habits:
     samples: Samples = field(default_factory=Samples.none)
     widening: float = 1.0
     """The factor on the standard deviations that calibrates the ellipses at this site."""
+    readout: Array = field(default_factory=lambda: np.zeros(_READOUT_SHAPE, np.float32))
+    """What version 0.2 learnt of the site's way of walking. See `predictor`."""
 
     @classmethod
     def from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "Habits":
-        """Raise ValueError if the parts do not fit together.
-
-        Older files also hold `readout`. It applied to their own path predictor, and is ignored.
-        """
+        """Raise ValueError if the parts do not fit together."""
         samples = Samples(*(arrays[name] for name in Samples._fields))
-        habits = cls(str(header["frame_id"]), samples, float(header["widening"]))
+        habits = cls(str(header["frame_id"]), samples, float(header["widening"]), arrays["readout"])
         shapes = [(*part.shape[:-1], len(habits)) for part in Samples.none()]
-        if [array.shape for array in samples] != shapes:
+        if [array.shape for array in samples] != shapes or habits.readout.shape != _READOUT_SHAPE:
             raise ValueError("other shapes")
         if habits.widening <= 0 or (samples.weight < 0).any():
             raise ValueError("negative weights")
@@ -66,6 +69,23 @@ class Habits:
 
     def header(self) -> dict[str, Any]:
         return {"frame_id": self.frame_id, "widening": self.widening}
+
+    def arrays(self) -> dict[str, Array]:
+        return {**self.samples._asdict(), "readout": self.readout}
+
+    @cached_property
+    def predictor(self) -> Perceptron | None:
+        """The path predictor for habits from version 0.2, or None if the shipped one serves.
+
+        `readout` maps the last hidden layer of that version's predictor to a correction in metres.
+        """
+        if not self.readout.any():
+            return None
+        with np.load(Path(__file__).with_name("predictor_0_2.npz")) as file:
+            weights = dict(file)
+        *_, last_matrix, _ = weights.values()
+        last_matrix[: 2 * _FUTURE] += np.vstack(self.readout / AHEAD_S[1:, None])
+        return Perceptron(weights)
 
     def __len__(self) -> int:
         return self.samples.state.shape[-1]

@@ -54,7 +54,7 @@ def describe(people: People, table: TrackTable) -> Situation:
     progress = (as_complex(change[:, POSITION]) + 0.05 * velocity) / (change[:, TIME] + 0.05)
     steady = (velocity + progress[LAST_SECOND]) / 2
     heading, speed = np.exp(1j * np.angle(steady)), np.abs(steady)
-    forces = _social_forces(as_complex(people.position), steady)
+    forces, crowding = _neighbours(as_complex(people.position), steady)
     vectors = np.vstack([mean_velocities - velocity, progress - velocity, forces]) / heading
     scalars = [
         np.minimum(speed, _MAX_WALKING_M_S),
@@ -63,26 +63,32 @@ def describe(people: People, table: TrackTable) -> Situation:
         np.log(people.variance) / 2 + 3,
         table.fused.state[SPREAD_ROWS][1, people.column] + 2,
         np.exp((table.born_s - table.seen_s)[people.column]),
+        *crowding,
     ]
     return Situation(heading, 3 * vectors / (1 + np.abs(vectors)), np.array(scalars))
 
 
-def _social_forces(position: Array, velocity: Array) -> list[Array]:
-    """Return the neighbours' relative velocity and position, and the direction of near misses."""
+def _neighbours(position: Array, velocity: Array) -> tuple[list[Array], list[Array]]:
+    """Return the neighbours' relative velocity and position, and the direction of near misses.
+
+    Also returns how many neighbours there are of each kind, as logarithms.
+    """
     offset, closing = position - position[:, None], velocity - velocity[:, None]
     squares, speed_squares = np.abs(offset) ** 2, np.abs(closing) ** 2
     others = 1 - np.eye(len(position))
-    forces = []
+    forces, counts = [], []
     for width_m, width_m_s in _NEIGHBOURHOODS:
         weights = others * _gaussian(squares / width_m**2 + speed_squares / width_m_s**2)
-        weights /= weights.sum(axis=1, keepdims=True) + 0.3
+        counts.append(weights.sum(axis=1))
+        weights /= counts[-1][:, None] + 0.3
         forces += [(weights * closing).sum(axis=1), (weights * offset).sum(axis=1) / (3 * width_m)]
 
     closest_s = np.clip(-(offset * closing.conj()).real / (speed_squares + 0.05), 0, _ENCOUNTER_S)
     closest = offset + closing * closest_s
     risk = others * _gaussian(np.abs(closest / _PERSONAL_SPACE_M) ** 2) * np.exp(-closest_s / 2)
     risk *= np.tanh(speed_squares)
-    return [*forces, (risk * closest / (np.abs(closest) + 0.2)).sum(axis=1) / 2]
+    forces.append((risk * closest / (np.abs(closest) + 0.2)).sum(axis=1) / 2)
+    return forces, list(np.log1p([*counts, risk.sum(axis=1)]))
 
 
 def _gaussian(squares: Array) -> Array:

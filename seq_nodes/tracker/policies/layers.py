@@ -27,12 +27,13 @@ CONSTANTS = {
 
 
 class LearnedState(NamedTuple):
-    """The fields of `policy.State`, then the network's own."""
+    """The three fields that `policy` describes, then the network's own."""
 
     velocity: Tensor
     spread: Tensor
     pose: Tensor
     last: Tensor
+    """[3, 13] the joints' offsets as last measured."""
     seen: Tensor
     pose_rate: Tensor
     """[3, 13] the rate at which `pose` changes."""

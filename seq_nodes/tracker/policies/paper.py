@@ -33,13 +33,13 @@ class PaperScene:
 
 
 class PaperState(NamedTuple):
-    """The fields of `policy.State`, which follow the joint mean, then the box's own."""
+    """The three fields that `policy` describes, for the joint mean, then the box's own."""
 
     velocity: Array
     spread: Array
     pose: Array
-    last: Array
-    seen: Array
+    known: Array
+    """[1] 0 before the first detection, and then 1."""
     box: Array
     """[2] the box's offset from the joint mean."""
     action: Array
@@ -58,7 +58,7 @@ class PaperPolicy:
 
     preset: ClassVar[str] = "paper"
     layout: ClassVar[StateLayout] = StateLayout(
-        PaperState._make([(2,), (2,), (3, 13), (3, 13), (13,), (2,), (2,)])
+        PaperState._make([(2,), (2,), (3, 13), (1,), (2,), (2,)])
     )
 
     @classmethod
@@ -81,7 +81,7 @@ class PaperPolicy:
         self, state: PaperState, offsets: Array, seen: Array, dt: Array
     ) -> tuple[Array, PaperState]:
         move = ((offsets - REST) * seen).sum(axis=1) / seen.sum(axis=0)
-        known = state.seen.any(axis=0)
+        known = state.known
         box = np.where(known, state.box - state.velocity * dt, move[:2])
         joints = chosen_joints(np.where(seen > 0, offsets, np.nan), self.scene.joints)
         unit_m = self.scene.metres_per_unit
@@ -89,13 +89,12 @@ class PaperPolicy:
         action = network(np, self.weights, inputs).argmax(axis=1)
         box = box + unit_m * np.take(MOVES, action) - move[:2]
         error_m = np.hypot(*box) + _LEAST_ERROR_M
-        last = offsets - move[:, None]
+        pose = offsets - move[:, None] - REST
         return move, PaperState(
             velocity=state.velocity + known * move[:2] / (dt + _VELOCITY_LAG_S),
             spread=np.log([error_m, np.full_like(error_m, _VELOCITY_ERROR_M_S)]),
-            pose=state.pose + (last - REST - state.pose) * seen / (1 + known),
-            last=last,
-            seen=seen,
+            pose=state.pose + (pose - state.pose) * seen / (1 + known),
+            known=np.ones_like(known),
             box=box,
             action=action - STAY,
         )

@@ -1,8 +1,22 @@
-"""What the tracker needs of a policy. People are the last axis of every array."""
+"""What both policies share. A policy places the box of each person who was detected.
+
+`step(state, offsets, seen, dt)` returns the displacement [3] from the predicted position, and the
+next state. `offsets` [3, 13] run from the predicted position to the joints, and are zero where
+`seen` [13] is. `dt` is the time since the last detection. People are the last axis of every array.
+
+A state is a named tuple that starts at zero. The tracker reads its first three fields:
+
+- `velocity` [2], in m/s.
+- `spread` [2], the logarithm of the expected error of the position and of the velocity.
+- `pose` [3, 13], each joint's offset from the centre, minus that of a body at rest.
+
+`box_offset(state, unseen_s)` is the vector [2] from a person's last position to their box.
+A model file stores `weights` and `header()`.
+"""
 
 import math
 from itertools import accumulate
-from typing import Any, ClassVar, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -22,24 +36,6 @@ VELOCITY_ROWS, SPREAD_ROWS = slice(0, 2), slice(2, 4)
 """The rows of a packed state that hold its first two fields."""
 
 
-class State(Protocol):
-    """A named tuple that a policy carries from one detection of a person to the next.
-
-    It starts at zero. The tracker reads these fields, and a policy adds its own.
-    """
-
-    velocity: Tensor
-    """[2] m/s."""
-    spread: Tensor
-    """[2] the logarithm of the expected error of the position in m and of the velocity in m/s."""
-    pose: Tensor
-    """[3, 13] each joint's offset from the centre, minus that of a body at rest."""
-    last: Tensor
-    """[3, 13] the offsets as last measured."""
-    seen: Tensor
-    """[13] 1 for each joint that was measured."""
-
-
 class StateLayout:
     """Packs the states of many people into one array [row, person]."""
 
@@ -48,7 +44,7 @@ class StateLayout:
         self._kind = type(shapes)
         sizes = [math.prod(shape) for shape in shapes]
         self._fields = [
-            (slice(end - size, end), shape)
+            (slice(end - size, end), shape if len(shape) > 1 else None)
             for size, end, shape in zip(sizes, accumulate(sizes), shapes, strict=True)
         ]
         self.rows = sum(sizes)
@@ -58,43 +54,18 @@ class StateLayout:
 
     def unpack(self, packed: Tensor) -> Any:
         """Return a state whose fields are views of `packed`."""
-        people = packed.shape[1]
-        return self._kind(*[packed[rows].reshape(*shape, people) for rows, shape in self._fields])
+        people = packed.shape[1:]
+        return self._kind._make(
+            [packed[r].reshape(shape + people) if shape else packed[r] for r, shape in self._fields]
+        )
 
     def pack(self, state: Any) -> Array:
         rows = [field if field.ndim == 2 else field.reshape(-1, field.shape[2]) for field in state]
         return np.concatenate(rows, dtype=np.float32)
 
 
-class Policy(Protocol):
-    """Places the box of each person who was seen."""
-
-    preset: ClassVar[str]
-    layout: ClassVar[StateLayout]
-
-    @property
-    def weights(self) -> dict[str, Array]:
-        """The arrays that a model file stores."""
-
-    def header(self) -> dict[str, Any]:
-        """Return what else a model file must store."""
-
-    def health(self) -> dict[str, object]:
-        """Return what an operator should know about this policy."""
-
-    def step(self, state: Any, offsets: Array, seen: Array, dt: Array) -> tuple[Array, Any]:
-        """Return the displacement [3] from the predicted position, and the next state.
-
-        `offsets` [3, 13] run from the predicted position to the joints, and are zero where `seen`
-        [13] is. `dt` is the time since the last detection.
-        """
-
-    def box_offset(self, state: Any, unseen_s: Array | float) -> Array:
-        """Return the vector [2] from where a person was last seen to the centre of the box."""
-
-
 def surprisal(xp: Any, squares: Tensor, variance: Tensor) -> Tensor:
-    """Return the negative log-likelihood of a ground error, which defines `State.spread`.
+    """Return the negative log-likelihood of a ground error, which defines the `spread` of a state.
 
     Errors follow Student's t with 4 degrees of freedom.
     """

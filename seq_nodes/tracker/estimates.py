@@ -85,7 +85,7 @@ class Estimates(NamedTuple):
         dt = np.maximum(now_s - motion[TIME], SHORTEST_STEP_S)
         motion[POSITION] += motion[VELOCITY] * dt
         seen = np.isfinite(found.joints[0]).astype(np.float32)
-        offsets = np.subtract(found.joints, motion[:3, None], dtype=np.float32)
+        offsets = found.joints - motion[:3, None].astype(np.float32)
         offsets = np.fmin(np.fmax(offsets, -MAX_OFFSET_M), MAX_OFFSET_M) * seen
         state = policy.layout.unpack(self.state.take(columns, axis=1))
         move, state = policy.step(state, offsets, seen, dt.astype(np.float32))

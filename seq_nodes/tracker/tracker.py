@@ -114,7 +114,7 @@ class Tracker:
         kept = manage_tracks(stream, sensor, settings, self._reidentifier, self._new_ids)
         self.sightings = Sightings(sensor.now_s, table.id[columns], found.joints, sensor.name)
         self._saw_points = found.are_points
-        if not kept.all():
+        if np.count_nonzero(kept) < len(kept):
             table.keep(np.flatnonzero(kept))
 
         self.people = People.of(table, with_boxes(stream, settings.coast_s), stream.now_s, policy)

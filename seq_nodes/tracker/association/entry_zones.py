@@ -55,7 +55,7 @@ class EntryZones:
     def traffic(self, motion: Array, *, entering: bool = False) -> tuple[Array, Array]:
         """Count the entries and exits, and the dropouts, near each position and velocity."""
         differences = _kernel_inputs(motion, entering)[:, :, None] - self._events[:, None]
-        kernel = np.exp(-0.5 * np.minimum((differences * differences).sum(axis=0), 50))
+        kernel = np.exp(-0.5 * (differences * differences).sum(axis=0).clip(0, 50))
         is_dropout = np.isfinite(self._gaps_s).astype(np.float32)
         return kernel @ (1 - is_dropout), kernel @ is_dropout
 
@@ -67,7 +67,7 @@ class EntryZones:
 
     def share_longer(self, unseen_s: Array) -> Array:
         """Return the share of dropouts that lasted longer than `unseen_s`."""
-        shorter = np.searchsorted(self._dropouts_s, unseen_s + TICK_S)
+        shorter = self._dropouts_s.searchsorted(unseen_s + TICK_S)
         return (len(self._dropouts_s) - shorter) / (len(self._dropouts_s) + 1)
 
     @property

@@ -42,15 +42,17 @@ def manage_tracks(
     missed_s = table.missed_s(stream.sensors, stream.now_s)
     before_s, table.unseen_s = table.unseen_s, missed_s.min(axis=0)
     confirmed = table.id > 0
-    if len(missed_s) == 1 and confirmed.all() and not np.count_nonzero(table.unseen_s + before_s):
+    tentative = len(table) - np.count_nonzero(confirmed)
+    if len(missed_s) == 1 and not tentative and not np.count_nonzero(table.unseen_s + before_s):
         return confirmed
 
-    if (back := confirmed & (before_s > 0) & (table.unseen_s == 0)).any():
+    changed = confirmed & ((before_s > 0) != (table.unseen_s > 0))
+    if np.count_nonzero(back := changed & (before_s > 0)):
         zones.add_dropouts(table.fused.motion[:, back], before_s[back] + sensor.period_s)
-    if (vanished := confirmed & (before_s == 0) & (table.unseen_s > 0)).any():
+    if np.count_nonzero(vanished := changed & ~back):
         table.exit_odds[vanished] = zones.exit_odds(table.fused.motion[:, vanished])
     expired = _expired(table, sensor, settings)
-    if expired.any():
+    if np.count_nonzero(expired):
         brief = table.hits <= CONFIRM_HITS
         zones.add_exits(table.fused.motion[:, expired & confirmed & ~brief])
         zones.count_tracks(ghosts=int(np.count_nonzero(expired & brief & (table.hits > 1))))
@@ -58,7 +60,7 @@ def manage_tracks(
     if len(missed_s) > 1:
         expired |= _split_between_sensors(table, missed_s == 0, stream.now_s)
 
-    if not confirmed.all() and len(new := _ready(stream, settings.confirm_s)):
+    if tentative and len(new := _ready(stream, settings.confirm_s)):
         zones.count_tracks(people=len(new))
         hidden = reidentifier.match(stream, sensor, new, settings.use_source_ids)
         returned, strangers, hidden = new[hidden >= 0], new[hidden < 0], hidden[hidden >= 0]
@@ -85,7 +87,7 @@ def with_boxes(stream: Stream, coast_s: float) -> Array:
     shown |= likely_back & (unseen_s < _MAX_COAST_FACTOR * coast_s + TICK_S)
     period_s = max(sensor.usual_period_s for sensor in stream.sensors.values())
     shown &= unseen_s < _COAST_FRAMES_PER_HIT * table.hits * period_s + TICK_S
-    return np.flatnonzero(shown & (table.id > 0))
+    return (shown & (table.id > 0)).nonzero()[0]
 
 
 def _expired(table: TrackTable, sensor: Sensor, settings: TrackerSettings) -> Array:

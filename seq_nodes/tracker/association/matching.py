@@ -45,8 +45,8 @@ def match(table: TrackTable, sensor: Sensor, found: Detections, settings: Tracke
         gates_m[joins] = table.tolerance_m
         priority *= ~joins | (table.unseen_s < _MAX_JOINING_UNSEEN_S)
 
-    x_squares, y_squares = np.square(found.centres[:2, :, None] - expected[:, None])
-    costs = priority * ((x_squares + y_squares) / (gates_m * gates_m) - 1)
+    squares = np.square(found.centres[:2, :, None].astype(float) - expected[:, None])
+    costs = (squares[0] + squares[1]) * (priority / gates_m**2) - priority
     if settings.use_source_ids and np.count_nonzero(named := found.source_ids >= 0):
         costs[named[:, None] & (found.source_ids[:, None] == own.source_id)] *= 2
     return assign(costs, 0.0)

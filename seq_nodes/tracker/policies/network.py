@@ -42,12 +42,10 @@ _POSE_LAG_S = 0.03
 
 
 class _Joints(NamedTuple):
-    """One detection and its prediction. Vectors are [3, 13], and masks [13]."""
+    """One detection. Vectors are [3, 13], and masks [13]."""
 
     offsets: Tensor
     seen: Tensor
-    pose: Tensor
-    """As predicted."""
     residual: Tensor
     """From each joint's predicted position to its measured one."""
     seen_twice: Tensor
@@ -73,11 +71,12 @@ def step(
     pose = state.pose + state.pose_rate * limb_s
     seen_twice = seen * state.seen
     residual = offsets - pose - w["rest"]
-    joints = _Joints(offsets, seen, pose, residual, seen_twice, (offsets - state.last) * seen_twice)
+    joints = _Joints(offsets, seen, residual, seen_twice, (offsets - state.last) * seen_twice)
 
     encoding = _encode(xp, w, state, joints)
-    innovation = _average(residual, encoding.trust[INNOVATION])
-    steps = _measure_steps(xp, w, state, joints, encoding, innovation[:2], limb_s)
+    means = _average(w, _stack(xp, residual, offsets, joints.travel), encoding.trust[:, None])
+    innovation = means[INNOVATION]
+    steps = _measure_steps(xp, w, state, pose, means[:, :2], limb_s)
     squares = steps * steps
     summary = _summarise(xp, w, state, seen, encoding, steps, squares, innovation[2], dt)
     memory = _remember(xp, w, state.memory, summary)
@@ -90,8 +89,7 @@ def step(
     correction = (steps * xp.tanh(readout[Readouts.VELOCITY_GAINS])).sum(1)
     velocity = state.velocity + correction * (1.5 / (dt + _VELOCITY_LAG_S))
 
-    last = offsets - move[:, None]
-    miss = (last - pose - w["rest"]) * encoding.belief
+    miss = (residual - move[:, None]) * encoding.belief
     kept = gates[Gates.POSE_KEPT] + encoding.belief * (1 - gates[Gates.POSE_KEPT])
     pose = pose * kept + miss * gates[Gates.POSE_GAIN]
     pose_rate = state.pose_rate * gates[Gates.RATE_KEPT]
@@ -101,7 +99,7 @@ def step(
         velocity=velocity.clip(-MAX_SPEED_M_S, MAX_SPEED_M_S),
         spread=readout[Readouts.SPREAD],
         pose=pose.clip(-_MAX_POSE_M, _MAX_POSE_M),
-        last=last,
+        last=offsets - move[:, None],
         seen=seen,
         pose_rate=pose_rate.clip(-_MAX_POSE_RATE_M_S, _MAX_POSE_RATE_M_S),
         joint_memory=encoding.memory,
@@ -127,8 +125,9 @@ def _encode(xp: Any, w: Weights, state: LearnedState, joints: _Joints) -> _Encod
     pooled = w["joint_pool"] @ (w["joint_mean"] @ hidden)
     hidden = _relu(xp, _each_joint(w["joint_mid"], hidden) + pooled[:, None])
     outputs = xp.tanh(_each_joint(w["joint_out"], hidden) + w["joint_out_bias"])
+    usable = _stack(xp, joints.seen, joints.seen, joints.seen_twice)
     return _Encoding(
-        trust=xp.exp(_MAX_LOG_TRUST * outputs[JointOutputs.TRUST]) * joints.seen,
+        trust=xp.exp(_MAX_LOG_TRUST * outputs[JointOutputs.TRUST]) * usable,
         belief=joints.seen * (0.5 + 0.5 * outputs[JointOutputs.BELIEF]),
         memory=outputs[JointOutputs.MEMORY],
         pooled=w["joint_mean"] @ hidden,
@@ -141,9 +140,9 @@ def _joint_features(
 ) -> tuple[Tensor, Tensor]:
     """Describe how each joint differs from the others. Also returns this frame's noise axis."""
     seen, residual = joints.seen, joints.residual
-    consensus = _average(residual, seen * (1.05 + state.joint_memory[0]))[:, None]
+    consensus = _average(w, residual, seen * (1.05 + state.joint_memory[0]))[:, None]
     deviation = residual - consensus
-    consensus = _average(residual, seen / (_OUTLIER_M2 + (deviation * deviation).sum(0)))[:, None]
+    consensus = _average(w, residual, seen / (_OUTLIER_M2 + (deviation * deviation).sum(0)))[:, None]
     deviation = residual - consensus
     centred = joints.offsets - consensus
     has_bone = seen * (w["parents"] @ seen)
@@ -162,30 +161,24 @@ def _joint_features(
     others = _stack(xp, along_noise, height, seen, joints.seen_twice, has_bone)
     usual_height = xp.tanh(4 * state.pose[2:])
     features = [_log(xp, lengths) * seen, others * seen, usual_height, state.joint_memory]
-    return xp.concatenate(features), _average(axis, seen)
+    return xp.concatenate(features), _average(w, axis, seen)
 
 
 def _measure_steps(
-    xp: Any,
-    w: Weights,
-    state: LearnedState,
-    joints: _Joints,
-    encoding: _Encoding,
-    innovation: Tensor,
-    limb_s: Tensor,
+    xp: Any, w: Weights, state: LearnedState, pose: Tensor, means: Tensor, limb_s: Tensor
 ) -> Tensor:
-    """Return the vectors of `Steps` as [2, STEPS]."""
-    _, centre_trust, travel_trust = encoding.trust
+    """Return the vectors of `Steps` as [2, STEPS]. `means` are the first three."""
+    innovation, centre, travel = means
     cosine, sine = state.noise_axis
     swapped = _stack(xp, innovation[1], innovation[0])
     steps = Steps(
         innovation=innovation,
-        centre=_average(joints.offsets[:2], centre_trust),
-        travel=_average(joints.travel[:2], travel_trust * joints.seen_twice),
+        centre=centre,
+        travel=travel,
         mirrored=2 * (cosine * innovation * w["flip"] + sine * swapped),
         coast=state.velocity * limb_s,
         leftover=state.leftover,
-        lean=(joints.pose[:2] * (w["lean"] @ state.memory)).sum(1) / 4,
+        lean=(pose[:2] * (w["lean"] @ state.memory)).sum(1) / 4,
     )
     return _stack(xp, *steps).swapaxes(0, 1)
 
@@ -225,8 +218,9 @@ def _remember(xp: Any, w: Weights, memory: Tensor, summary: Tensor) -> Tensor:
     return memory + gate * (candidate - memory)
 
 
-def _average(vectors: Tensor, weights: Tensor) -> Tensor:
-    return (vectors * weights).sum(1) / (weights.sum(0) + 1e-6)
+def _average(w: Weights, vectors: Tensor, weights: Tensor) -> Tensor:
+    """Return the weighted mean over the joints. A matrix product is faster than a sum here."""
+    return w["joint_mean"] @ (vectors * weights) / (w["joint_mean"] @ weights + 1e-6 / JOINTS)
 
 
 def _each_joint(matrix: Tensor, features: Tensor) -> Tensor:

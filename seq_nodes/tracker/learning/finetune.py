@@ -41,7 +41,7 @@ class LearnedFinetuner:
     """
 
     error_m = staticmethod(disagreement_m)
-    """The distance to the targets is no fair test. They contain the shipped policy's own errors."""
+    """The distance to the targets would favour the shipped policy, whose errors are in them."""
 
     def __init__(self, policy: LearnedPolicy, rng: np.random.Generator) -> None:
         self.policy = policy
@@ -73,7 +73,7 @@ class LearnedFinetuner:
 
 
 class PaperFinetuner:
-    """Trains a copy of a paper policy by the paper's online rule, with the same methods."""
+    """Trains a copy of a paper policy by the paper's online rule. See LearnedFinetuner."""
 
     error_m = staticmethod(mean_error_m)
 

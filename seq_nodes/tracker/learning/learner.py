@@ -57,7 +57,7 @@ class PolicyLearner:
         return outcome
 
     def _train(self) -> None:
-        """Train less and less often while that brings nothing, to save CPU."""
+        """Train the copy. To save CPU, this happens less often while no new policy is adopted."""
         if self._idle_rounds:
             self._idle_rounds -= 1
             return

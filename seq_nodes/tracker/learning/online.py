@@ -29,7 +29,7 @@ class Round(NamedTuple):
 
 
 class Result(NamedTuple):
-    """What came of a round, and the model to use from now on."""
+    """The outcomes of a round, and the model to use from now on."""
 
     outcomes: list[Outcome]
     model: TrackerModel

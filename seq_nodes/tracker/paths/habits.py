@@ -53,7 +53,7 @@ class Habits:
     widening: float = 1.0
     """The factor on the standard deviations that calibrates the ellipses at this site."""
     readout: Array = field(default_factory=lambda: np.zeros(_READOUT_SHAPE, np.float32))
-    """What version 0.2 learnt of the site's way of walking. See `predictor`."""
+    """What version 0.2 learnt of the site's way of walking, or zeros. See `predictor`."""
 
     @classmethod
     def from_file(cls, header: dict[str, Any], arrays: dict[str, Array]) -> "Habits":
@@ -75,7 +75,7 @@ class Habits:
 
     @cached_property
     def predictor(self) -> Perceptron | None:
-        """The path predictor for habits from version 0.2, or None if the shipped one serves.
+        """The path predictor for habits from version 0.2, or None for all other habits.
 
         `readout` maps the last hidden layer of that version's predictor to a correction in metres.
         """

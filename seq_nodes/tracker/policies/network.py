@@ -142,7 +142,8 @@ def _joint_features(
     seen, residual = joints.seen, joints.residual
     consensus = _average(w, residual, seen * (1.05 + state.joint_memory[0]))[:, None]
     deviation = residual - consensus
-    consensus = _average(w, residual, seen / (_OUTLIER_M2 + (deviation * deviation).sum(0)))[:, None]
+    robust = seen / (_OUTLIER_M2 + (deviation * deviation).sum(0))
+    consensus = _average(w, residual, robust)[:, None]
     deviation = residual - consensus
     centred = joints.offsets - consensus
     has_bone = seen * (w["parents"] @ seen)
@@ -237,7 +238,7 @@ def _sigmoid(xp: Any, values: Tensor) -> Tensor:
 
 
 def _relu(xp: Any, values: Tensor) -> Tensor:
-    """In a crowd, np.maximum takes nearly three times as long as this."""
+    """Return the positive part. In a crowd, np.maximum takes over twice as long as clip."""
     return values.clip(0, np.inf) if xp is np else values.relu()
 
 

@@ -31,13 +31,13 @@ class _Recorder(Reidentifier):
     """Records each problem. Without a network it answers by the source's ids, which are true."""
 
     def __init__(self, network: Perceptron | None, problems: list[Pairs]) -> None:
-        self._network = network
+        self._learnt = network
         self._problems = problems
 
     def log_odds(self, pairs: Pairs) -> Array:
         self._problems.append(pairs)
-        if self._network:
-            return self._network(pairs.features)[0]
+        if self._learnt:
+            return self._learnt(pairs.features)[0]
         return np.where(pairs.same_source_id, _CERTAIN_LOG_ODDS, -_CERTAIN_LOG_ODDS)
 
 

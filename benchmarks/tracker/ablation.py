@@ -1,7 +1,7 @@
 """What each learned part of the tracker contributes, on data that it was not trained on.
 
-python -m benchmarks tracker.ablation association   # about 2 minutes
-python -m benchmarks tracker.ablation policy        # about 4 minutes
+python -m benchmarks tracker.ablation association   # about 1 minute
+python -m benchmarks tracker.ablation policy        # about 2 minutes
 """
 
 import argparse

@@ -16,8 +16,8 @@ import numpy as np
 from seq_nodes.streams import Array
 
 LYING_HEIGHT = 0.7
-"""The top of the trunk is at 0.3 when lying, 1 on all fours or sitting on the floor, 1.7 on a
-chair, and 2.5 when standing."""
+"""In trunk lengths, the top of the trunk is at 0.3 when lying, at 1 when crawling or sitting on
+the floor, at 1.7 on a chair, and at 2.5 when standing."""
 RISEN_HEIGHT = 1.4
 _STANDING_HIP_HEIGHT = 1.5
 _STEEP = math.sin(math.radians(45))
@@ -31,17 +31,17 @@ FALL_WINDOW_S = 2.5
 STEADY_S = 0.5
 """How long someone must lie after a drop, or stay risen. A dive and roll is over sooner."""
 _STILL_M, _STILL_FLAT_M = 0.2, 0.6
-"""Someone whose hips move further from where they landed is rolling or crawling on.
+"""Someone whose hips move further than this from where they landed is rolling or crawling.
 
-Nobody crawls quickly while flat, and a sparse Lidar is unsure where along its length a body lies.
-Someone who is not flat may be about to crawl, and must stay for twice as long.
+The limit is wider for a flat body, because a sparse Lidar cannot tell exactly where its hips are.
+Someone who is not flat may be about to crawl, and must stay still for twice as long.
 """
 _FLAT_HEIGHT = 0.45
 
 _MEDIAN_S = 0.5
 _MIN_SAMPLES = 3
 _MIN_STEP_S, _MAX_STEP_S = 0.045, 0.2
-"""Samples are no closer than the first. A longer step than the second shows no stillness."""
+"""The least time between two samples, and the most that one sample adds to the time of rest."""
 _HEADING_S = 0.3
 _WALKING_M_S = 0.5
 
@@ -83,7 +83,7 @@ def body_parts(joints: Array) -> list[list[list[float]]]:
 
 
 class Body:
-    """Filters one person's measurements. Its values stay as they are while none come."""
+    """Filters one person's measurements. The results do not change while the person is hidden."""
 
     def __init__(self) -> None:
         self.posture = Posture.UNKNOWN
@@ -120,7 +120,7 @@ class Body:
         if trunk_m > 0 and not (self._samples and now_s - self._samples[-1].time_s < _MIN_STEP_S):
             slope = abs(chest[2] - hips[2]) / trunk_m
             legs_z = min((z for z in (knees[2], ankles[2]) if not math.isnan(z)), default=math.nan)
-            # Hidden legs stand under an upright trunk, and otherwise stay where they were.
+            # Hidden legs are assumed to be under an upright trunk, or else where they last were.
             if math.isnan(legs_z) and self._samples and slope < _STEEP:
                 legs_z = self._samples[-1].legs_z
             elif math.isnan(legs_z):
@@ -179,7 +179,11 @@ class Body:
         if self.posture != Posture.LYING:
             self._landed_at = None
             return
-        drops_m = (z - chest_z - FALL_SPEED_M_S * (time_s - t) for t, z, _ in self._heights)
+        # Wrong joints can put the chest under the floor, so the legs' height limits the drop.
+        drops_m = (
+            z - max(chest_z, min(legs_z, earlier_legs_z)) - FALL_SPEED_M_S * (time_s - t)
+            for t, z, earlier_legs_z in self._heights
+        )
         if max(drops_m) > FALL_DROP_M:
             self._dropped_s = now_s
         still_m, weight = (_STILL_FLAT_M, 1.0) if height < _FLAT_HEIGHT else (_STILL_M, 0.5)

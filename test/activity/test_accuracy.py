@@ -39,6 +39,14 @@ def test_a_fall_in_any_direction_is_reported_once_within_two_seconds(eighth):
     assert 0 < time_s - START_S - descent.seconds < 2
 
 
+@pytest.mark.parametrize("eighth", range(8))
+def test_a_quick_fall_that_is_hidden_from_a_slow_sensor_is_reported_once(eighth):
+    t = np.arange(30) / 5
+    frames = with_errors(t, walk_and_descend(t, ROUTE, Descent(eighth * np.pi / 4, 0.7)), eighth)
+    frames[8:12] = [replace(frame, joints=frame.joints[:0]) for frame in frames[8:12]]
+    assert len(falls_in(frames)) == 1
+
+
 def test_a_fall_is_seen_without_legs_and_lying_down_slowly_is_none():
     t = np.arange(130) / 15
     no_legs = SensorErrors(never_seen=(9, 10, 11, 12))

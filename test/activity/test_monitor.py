@@ -175,6 +175,12 @@ def test_a_skeleton_that_sinks_through_the_floor_and_vanishes_is_no_fall():
     assert names(run([{1: STANDING}] * 20 + [{1: sunk}] + [{}] * 30, Zones())[1]) == ""
 
 
+def test_a_chest_that_is_measured_under_the_floor_makes_no_fall_of_lying_down():
+    slowly = walk_and_descend(np.arange(90) / 10, np.array([0, 1 + 0j]), Descent(0, 5, 1, 1.5))
+    slowly[58:66, :3, 2] = -0.3
+    assert names(run([{1: joints} for joints in slowly], Zones())[1]) == ""
+
+
 def test_someone_who_lies_down_and_then_vanishes_is_lost():
     slowly = walk_and_descend(np.arange(90) / 10, np.array([0, 1 + 0j]), Descent(0, 4, 1, 1))
     assert names(run([{1: joints} for joints in slowly] + [{}] * 30, Zones())[1]) == "lost"

@@ -2,8 +2,8 @@
 
 python -m recipes.lidar --out FOLDER
 
-It needs `make data`. Each stage writes a file to FOLDER, and an interrupted run resumes from them.
-The last is default_model.npz, which belongs in seq_nodes/lidar.
+It needs `make data`. Each stage keeps a checkpoint in FOLDER, and an interrupted run resumes.
+The result is default_model.npz, which belongs in seq_nodes/lidar.
 """
 
 from seq_nodes.process import use_one_thread

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from seq_nodes.lidar.learning.places import Place
 from seq_nodes.lidar.points import returns, thinned
 from seq_nodes.simulation.lidar.furniture import robot
 from seq_nodes.simulation.lidar.poses import Poses, facing_x
-from seq_nodes.simulation.lidar.scenes import ACTIVITIES, INDOORS, Scene, random_scene
+from seq_nodes.simulation.lidar.scenes import INDOORS, Scene, random_scene
 from seq_nodes.simulation.lidar.sensors import Sensor, random_sensor
 from seq_nodes.streams import Array
 
@@ -38,7 +38,6 @@ _DOUBTFUL_RADIUS_M = 0.7
 _KINDS = {"real": 0.3, "real as it is": 0.15, "simulated": 0.3, "open": 0.25}
 _STRETCH = 0.16
 _REACHES_M = {2.5: 0.05, 4: 0.12, 6: 0.23, 9: 0.35, 14: 0.15, 24: 0.1}
-POSE_ACTIVITIES = {**ACTIVITIES, "upright": 70, "lying": 9, "gesturing": 35}
 _OVERTURNED_SHARE = 0.05
 _MIN_POINTS = 50
 
@@ -49,9 +48,11 @@ class TrainingData:
     activities: Array
     """[frame, 13, 3] each, at 30 Hz."""
     places: dict[str, Place]
+    shares: Mapping[str, float]
+    """The relative frequency of each activity."""
 
     def poses(self, rng: Generator) -> Poses:
-        return Poses(self.walking, self.activities, rng)
+        return Poses(self.walking, self.activities, rng, self.shares)
 
     def walk(self, rng: Generator, count: int) -> Array:
         """`count` poses at 10 Hz, each at the origin and facing +x."""
@@ -79,7 +80,7 @@ class TrainingData:
         while True:
             kind = rng.choice(list(_KINDS), p=list(_KINDS.values()))
             if kind == "open":
-                return open_scan(self.poses(rng), rng, ACTIVITIES)
+                return open_scan(self.poses(rng), rng)
             if kind == "real":
                 scan = self.place(rng).with_people(self.poses(rng), rng, _STRETCH)
             elif kind == "real as it is":
@@ -90,7 +91,7 @@ class TrainingData:
             if rng.random() < _OVERTURNED_SHARE:
                 scan = _overturned(scan, rng)
             if len(scan.owners) > _MIN_POINTS:
-                return scan.spoilt(rng)
+                return scan.augmented(rng)
 
 
 def read_places(folders: Sequence[Path]) -> dict[str, Place]:
@@ -125,7 +126,7 @@ def simulated_scan(poses: Poses, rng: Generator) -> LabelledScan:
     return _scanned(scene, random_sensor(rng, height_m, width_deg), height_m)
 
 
-def open_scan(poses: Poses, rng: Generator, activities: dict[str, int]) -> LabelledScan:
+def open_scan(poses: Poses, rng: Generator) -> LabelledScan:
     """Many people in plain view, with little furniture."""
     height_m = _sensor_height(rng)
     sensor = random_sensor(rng, height_m, 100 if height_m > 2.3 else 200)
@@ -134,9 +135,9 @@ def open_scan(poses: Poses, rng: Generator, activities: dict[str, int]) -> Label
     if rng.random() < 0.4:
         scene.make_uneven()
     scene.furnish(INDOORS, 3)
-    scene.populate(poses, round(sensor.width_deg * reach_m**0.5 / 36), activities)
+    scene.populate(poses, round(sensor.width_deg * reach_m**0.5 / 36))
     scan = _scanned(scene, sensor, height_m)
-    return scan.spoilt(rng) if len(scan.owners) > _MIN_POINTS and rng.random() < 0.6 else scan
+    return scan.augmented(rng) if len(scan.owners) > _MIN_POINTS and rng.random() < 0.6 else scan
 
 
 def _sensor_height(rng: Generator) -> float:

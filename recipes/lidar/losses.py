@@ -1,4 +1,4 @@
-"""What each network is trained to lower. The first half of a mixed batch holds the people."""
+"""The networks' losses. The first half of a mixed batch holds the people."""
 
 import torch
 from torch import Tensor
@@ -20,7 +20,7 @@ _FACING_WEIGHT, _TURNED_SHARE = 0.15, 0.15
 _HEADING_CONCENTRATION = 25.0
 _MAX_ROW_LOSS, _MAX_PIXEL_LOSS, _MAX_NOISE_M = 0.15, 0.3, 0.04
 _NEGATIVE_WEIGHT = 1.5
-"""Most places hold nobody, so a network's capacity is better spent on its false people."""
+"""Most places hold nobody, so a false person costs more than a missed one."""
 
 
 def cell_losses(proposal: ProposalNetwork, batch: Tensors) -> tuple[Tensor, Tensor]:
@@ -29,7 +29,9 @@ def cell_losses(proposal: ProposalNetwork, batch: Tensors) -> tuple[Tensor, Tens
     odds, offsets = proposal.judge(
         proposal.cell(batch["features"] / FEATURE_SCALE), batch["context"]
     )
-    return torch.stack([_doubt(odds), (offsets - batch["offset"])[:count].norm(dim=1).mean()]), odds
+    return torch.stack(
+        [_cross_entropy(odds), (offsets - batch["offset"])[:count].norm(dim=1).mean()]
+    ), odds
 
 
 def crop_losses(crop: CropNetwork, pose: PoseNetwork, batch: Tensors) -> tuple[Tensor, Tensor]:
@@ -52,8 +54,8 @@ def crop_losses(crop: CropNetwork, pose: PoseNetwork, batch: Tensors) -> tuple[T
         _HEADING_WEIGHT * -(targets * beliefs[:count]).sum(dim=1),
         _JOINT_WEIGHT * (first - joints).norm(dim=2).mean(dim=1),
     ]
-    doubt = _ODDS_WEIGHT * _doubt(odds)[None]
-    return torch.cat([doubt, (torch.stack(losses) * posed).mean(dim=1)]), odds.float()
+    odds_loss = _ODDS_WEIGHT * _cross_entropy(odds)[None]
+    return torch.cat([odds_loss, (torch.stack(losses) * posed).mean(dim=1)]), odds.float()
 
 
 def pose_losses(pose: PoseNetwork, batch: Tensors) -> tuple[Tensor, None]:
@@ -90,7 +92,7 @@ def _degraded(images: Tensor) -> Tensor:
 
 
 def _misjudged(headings: Tensor) -> Tensor:
-    """Headings as far off as the extractor's may be."""
+    """Add errors like those of the extractor's headings."""
     return headings + torch.randn_like(headings) * (0.1 + 0.7 * torch.rand_like(headings) ** 5)
 
 
@@ -107,6 +109,6 @@ def half_mirrored(
     return images, joints, headings
 
 
-def _doubt(odds: Tensor) -> Tensor:
+def _cross_entropy(odds: Tensor) -> Tensor:
     people, others = odds.float().chunk(2)
     return (softplus(-people).mean() + _NEGATIVE_WEIGHT * softplus(others).mean()) / 2

@@ -30,7 +30,7 @@ _PEOPLE_A_TURN = 2.0
 _PUSHED_SHARE = 0.05
 """Of the runs. With the prior above, about one in ten things that move is no person."""
 _RIDGE = 1e-3
-"""Kinds of evidence that say the same thing share their weight."""
+"""The penalty makes correlated kinds of evidence share their weight."""
 _SEED = 3
 
 
@@ -45,8 +45,8 @@ def fit_memory(data: TrainingData, model: LidarModel, runs: int, workers: int) -
     shares = np.where(person, expected / person.sum(), 1) / expected
 
     def loss(weights: Array) -> float:
-        doubt = shares @ np.logaddexp(0, np.where(person, -1, 1) * (evidence @ weights))
-        return float(doubt + _RIDGE * weights[1:] @ weights[1:])
+        cross_entropy = shares @ np.logaddexp(0, np.where(person, -1, 1) * (evidence @ weights))
+        return float(cross_entropy + _RIDGE * weights[1:] @ weights[1:])
 
     weights = minimize(loss, np.zeros(len(EVIDENCE))).x
     _log.info("memory: %s", dict(zip(EVIDENCE, weights.round(2).tolist(), strict=True)))

@@ -1,4 +1,4 @@
-"""The network that gives a first pose, and then draws it onto the points round it.
+"""The network that gives a first pose, and then refines it to fit the nearby points.
 
 The second step works in the body's own frame, so it need not learn each limb for each heading.
 """

@@ -1,9 +1,8 @@
-"""The stages of training, in order: proposals, crops, poses and the memory."""
+"""The stages of training: the proposal, crop and pose networks, and then the memory."""
 
 import argparse
 import logging
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import torch
 from numpy.random import Generator
 
 from benchmarks.data import data_path
-from recipes.lidar.data import POSE_ACTIVITIES, TrainingData, open_scan, read_places
+from recipes.lidar.data import TrainingData, open_scan, read_places
 from recipes.lidar.losses import cell_losses, crop_losses, half_mirrored, pose_losses
 from recipes.lidar.memory_fit import fit_memory
 from recipes.lidar.networks import EMBEDDING, CropNetwork, ProposalNetwork
@@ -22,78 +21,85 @@ from recipes.motion_capture import motion_capture
 from seq_nodes.lidar import cells, crops, sweep
 from seq_nodes.lidar.detection import Proposals
 from seq_nodes.lidar.learning.examples import Batch, cell_examples, crop_examples
-from seq_nodes.lidar.model import KIND, SHIPPED, LidarModel
-from seq_nodes.model_file import open_model
+from seq_nodes.lidar.model import SHIPPED, LidarModel
+from seq_nodes.simulation.lidar.poses import ACTIVITIES
 from seq_nodes.streams import Array
 from seq_nodes.training import onnx_graph
 from seq_nodes.worker import worker_count
 
-PLANS = (
-    Plan(scans=14_000, steps=13_000, batch=1024, replay=1_000_000, seed=1),
-    Plan(scans=48_000, steps=23_000, batch=256, replay=700_000, seed=2),
-    Plan(scans=16_000, steps=10_000, batch=256, replay=600_000, seed=4),
-)
-"""Those of the three stages that train networks."""
 MEMORY_RUNS, SHIPPED_POSES = 300, 1500
 _MOTION_SETS = "mocap", "activities"
-_POSE_WEIGHTS = "pose weights/"
 _IMAGES = torch.zeros(2, crops.ROWS, crops.COLUMNS, crops.CHANNELS, dtype=torch.int8)
 
 
-def proposal_stage(data: TrainingData, plan: Plan, workers: int) -> dict[str, Array]:
+@dataclass(frozen=True)
+class Networks:
+    """The three networks. Each stage trains some of them in place."""
+
+    proposal: ProposalNetwork = field(default_factory=ProposalNetwork)
+    crop: CropNetwork = field(default_factory=CropNetwork)
+    pose: PoseNetwork = field(default_factory=PoseNetwork)
+
+    def exported(self) -> LidarModel:
+        """Return a model that has the networks, but no memory yet."""
+        graphs = {
+            "proposal": _graph(
+                self.proposal,
+                features=torch.zeros(2, cells.FEATURES),
+                windows=torch.zeros(2, cells.WINDOW**2, dtype=torch.int32),
+                context=torch.zeros(2, cells.CONTEXT),
+            ),
+            "crop": _graph(self.crop, images=_IMAGES, context=torch.zeros(2, sweep.VIEW)),
+            "pose": _graph(
+                self.pose,
+                images=_IMAGES,
+                embeddings=torch.zeros(2, EMBEDDING),
+                headings=torch.zeros(2),
+            ),
+        }
+        odds = {name: weights.detach().numpy().copy() for name, weights in self.crop.odds.items()}
+        return LidarModel(graphs | odds)
+
+
+def proposal_stage(networks: Networks, data: TrainingData, plan: Plan, workers: int) -> None:
     def examples(rng: Generator) -> Batch:
         scan = data.scan(rng)
         return cell_examples(scan, cells.Cells.of(scan.sweep()), rng)
 
-    torch.manual_seed(plan.seed)
-    network = ProposalNetwork()
-    train(network, partial(cell_losses, network), examples, plan, workers)
-    windows = torch.zeros(2, cells.WINDOW**2, dtype=torch.int32)
-    features, context = torch.zeros(2, cells.FEATURES), torch.zeros(2, cells.CONTEXT)
-    return {"proposal": exported(network, features=features, windows=windows, context=context)}
+    train(networks.proposal, partial(cell_losses, networks.proposal), examples, plan, workers)
 
 
-def crop_stage(data: TrainingData, model: LidarModel, plan: Plan, workers: int) -> dict[str, Array]:
+def crop_stage(networks: Networks, data: TrainingData, plan: Plan, workers: int) -> None:
+    """Train the crop network at the places that are proposed, together with the first pose."""
+    model = networks.exported()
+
     def examples(rng: Generator) -> Batch:
         scan = data.scan(rng)
         points = scan.sweep()
         return crop_examples(scan, points, Proposals.of(points, model).likely(), rng)
 
-    torch.manual_seed(plan.seed)
-    crop, pose = CropNetwork(), PoseNetwork()
-    both = torch.nn.ModuleList([crop, pose])
-    train(both, partial(crop_losses, crop, pose), examples, plan, workers)
-    return {
-        **model.arrays,
-        **{name: weights.detach().numpy() for name, weights in crop.odds.items()},
-        "crop": exported(crop, images=_IMAGES, context=torch.zeros(2, sweep.VIEW)),
-        **{_POSE_WEIGHTS + name: weights.numpy() for name, weights in pose.state_dict().items()},
-    }
+    both = torch.nn.ModuleList([networks.crop, networks.pose])
+    train(both, partial(crop_losses, networks.crop, networks.pose), examples, plan, workers)
 
 
-def pose_stage(data: TrainingData, model: LidarModel, plan: Plan, workers: int) -> dict[str, Array]:
-    """Train the pose network on, alone, with people in plain view."""
+def pose_stage(networks: Networks, data: TrainingData, plan: Plan, workers: int) -> None:
+    """Train the pose network alone, on people in plain view."""
+    model = networks.exported()
 
     def examples(rng: Generator) -> Batch:
-        return with_mirror_images(open_examples(data, rng), model)
+        scan = open_scan(data.poses(rng), rng)
+        return with_mirror_images(crop_examples(scan, scan.sweep(), np.empty((0, 3)), rng), model)
 
-    torch.manual_seed(plan.seed)
-    pose = PoseNetwork()
-    arrays = {n: a for n, a in model.arrays.items() if not n.startswith(_POSE_WEIGHTS)}
-    pose.load_state_dict(
-        {n: torch.tensor(model.arrays[_POSE_WEIGHTS + n]) for n in pose.state_dict()}
-    )
-    train(pose, partial(pose_losses, pose), examples, plan, workers)
-    embeddings, headings = torch.zeros(2, EMBEDDING), torch.zeros(2)
-    return {
-        **arrays,
-        "pose": exported(pose, images=_IMAGES, embeddings=embeddings, headings=headings),
-    }
+    train(networks.pose, partial(pose_losses, networks.pose), examples, plan, workers)
 
 
-def open_examples(data: TrainingData, rng: Generator) -> Batch:
-    scan = open_scan(data.poses(rng), rng, POSE_ACTIVITIES)
-    return crop_examples(scan, scan.sweep(), np.empty((0, 3)), rng)
+_WITH_GESTURES = ACTIVITIES | {"upright": 70, "lying": 9, "gesturing": 35}
+STAGES = (
+    (proposal_stage, ACTIVITIES, Plan(14_000, steps=13_000, batch=1024, replay=1_000_000, seed=1)),
+    (crop_stage, ACTIVITIES, Plan(48_000, steps=23_000, batch=256, replay=700_000, seed=2)),
+    (pose_stage, _WITH_GESTURES, Plan(16_000, steps=10_000, batch=256, replay=600_000, seed=4)),
+)
+"""Each stage with the relative frequencies of the activities in its scans, and with its plan."""
 
 
 def with_mirror_images(batch: Batch, model: LidarModel) -> Batch:
@@ -116,17 +122,9 @@ def memory_stage(
     return {**model.arrays, **poses, "memory": fit_memory(data, model, runs, workers)}
 
 
-def exported(network: torch.nn.Module, **inputs: torch.Tensor) -> Array:
-    """The bytes of the network's ONNX graph, for any number of inputs."""
+def _graph(network: torch.nn.Module, **inputs: torch.Tensor) -> Array:
+    """Return the bytes of the network's ONNX graph, for a batch of any size."""
     return np.frombuffer(onnx_graph(network, inputs, dict.fromkeys(inputs, 0)), np.uint8)
-
-
-def _once(path: Path, make: Callable[[], dict[str, Array]]) -> LidarModel:
-    if not path.exists():
-        logging.info("making %s", path)
-        LidarModel(make()).save(path)
-    with open_model(path, KIND) as stored:
-        return LidarModel(stored.arrays)
 
 
 def main(description: str) -> None:
@@ -143,19 +141,22 @@ def main(description: str) -> None:
 
     walking, activities = (motion_capture(data_path(f"skeleton/{n}")) for n in _MOTION_SETS)
     places = read_places([data_path("lidar/places"), data_path("lidar/more_places")])
-    everything = TrainingData(np.concatenate(walking), np.concatenate(activities), places)
+    everything = TrainingData(
+        np.concatenate(walking), np.concatenate(activities), places, ACTIVITIES
+    )
     data, held_out = everything.split()
-    proposal_plan, crop_plan, pose_plan = (
-        replace(
+    torch.manual_seed(0)
+    networks = Networks()
+    for number, (stage, shares, plan) in enumerate(STAGES, 1):
+        logging.info("stage %d of %d: %s", number, len(STAGES), stage.__name__)
+        torch.manual_seed(plan.seed)
+        scaled = replace(
             plan,
             scans=plan.scans * arguments.scale,
             batch=plan.batch * arguments.scale,
+            bfloat16=arguments.bfloat16 and stage is crop_stage,
             checkpoint=out / f"checkpoint_{number}.pt",
         )
-        for number, plan in enumerate(PLANS, 1)
-    )
-    crop_plan = replace(crop_plan, bfloat16=arguments.bfloat16)
-    model = _once(out / "proposal.npz", partial(proposal_stage, data, proposal_plan, workers))
-    model = _once(out / "crops.npz", partial(crop_stage, data, model, crop_plan, workers))
-    model = _once(out / "poses.npz", partial(pose_stage, data, model, pose_plan, workers))
-    _once(out / SHIPPED.name, partial(memory_stage, held_out, model, MEMORY_RUNS, workers))
+        stage(networks, replace(data, shares=shares), scaled, workers)
+    model = memory_stage(held_out, networks.exported(), MEMORY_RUNS, workers)
+    LidarModel(model).save(out / SHIPPED.name)

@@ -1,4 +1,4 @@
-"""Feeding a network: workers make examples of new scans, and it learns from a replay of them."""
+"""Training a network from a replay buffer, which workers fill with examples of new scans."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -121,7 +121,7 @@ def _losses(
             batch = {name: torch.cat([part[name] for part in parts]) for name in parts[0]}
             with torch.autocast(device, torch.bfloat16, enabled=plan.bfloat16):
                 losses, odds = losses_of(batch)
-            if odds is not None:  # the others that look like a person are replayed most
+            if odds is not None:  # hard negatives are replayed most often
                 likeness = odds.detach().chunk(2)[1].sigmoid()
                 others.priorities[rows[1]] = (_EASY_PRIORITY + 2 * likeness).clamp(max=1)
             yield losses

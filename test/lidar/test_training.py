@@ -23,6 +23,7 @@ from seq_nodes.lidar.detection import Proposals
 from seq_nodes.lidar.learning.places import Place
 from seq_nodes.lidar.sweep import Sweep
 from seq_nodes.simulation.lidar.bodies import body
+from seq_nodes.simulation.lidar.poses import ACTIVITIES
 from seq_nodes.simulation.lidar.relief import FLOOR
 from seq_nodes.simulation.lidar.walk import room_around
 
@@ -66,10 +67,14 @@ def test_the_recipe_makes_a_model_that_has_learnt_something(tmp_path):
         np.tile(GAIT, (40, 1, 1)),
         np.tile(GAIT, (40, 1, 1)),
         {"room_0": Place.of(room.points, np.eye(3), 1.0)},
+        ACTIVITIES,
     )
-    model = LidarModel(stages.proposal_stage(data, Plan(32, 150, 256, 9999, seed=0), workers=0))
-    model = LidarModel(stages.crop_stage(data, model, Plan(4, 2, 16, 999, seed=0), workers=0))
-    model = LidarModel(stages.pose_stage(data, model, Plan(2, 2, 16, 999, seed=0), workers=0))
+    torch.manual_seed(0)
+    networks = stages.Networks()
+    stages.proposal_stage(networks, data, Plan(32, 150, 256, 9999, seed=0), workers=0)
+    stages.crop_stage(networks, data, Plan(4, 2, 16, 999, seed=0), workers=0)
+    stages.pose_stage(networks, data, Plan(2, 2, 16, 999, seed=0), workers=0)
+    model = networks.exported()
     LidarModel(stages.memory_stage(data, model, runs=1, workers=0)).save(tmp_path / "model.npz")
 
     (scan,) = scans([[at(3, 1)]], room_around(np.array([[at(3, 1)]])).things)

@@ -1,4 +1,4 @@
-"""Scans whose people are known, spoilt in the ways that real clouds are."""
+"""Scans whose people are known, and the augmentations that make them like real clouds."""
 
 from dataclasses import dataclass, replace
 
@@ -35,7 +35,7 @@ class LabelledScan:
 
     @property
     def centres(self) -> Array:
-        """[person, 3] On what each stands or lies."""
+        """[person, 3] At the height of the surface under each person."""
         ground = self.joints[..., 2].min(axis=1) - ANKLE_M
         return np.column_stack([self.joints.mean(axis=1)[:, :2], ground])
 
@@ -50,9 +50,9 @@ class LabelledScan:
         return np.bincount(np.unique(keys) // 64**3, minlength=len(self.joints)) >= _MIN_PATCHES
 
     def label(self, places: Array, within_m: float) -> tuple[Array, Array, Array]:
-        """For each of `places` [place, 3]: the nearest person, if it is theirs, if it is nobody's.
+        """Return the nearest person to each of `places` [place, 3], and two masks of the places.
 
-        A place that is neither is not to be learnt from.
+        The first has the positive examples, and the second the negative ones. Others are ignored.
         """
         centres = np.vstack([self.centres, np.full(3, 1e3)])
         apart = cdist(places[:, :2], centres[:, :2])
@@ -61,8 +61,8 @@ class LabelledScan:
         unknown = cdist(places[:, :2], self.unlabelled[:, :2]) < self.unlabelled[:, 2]
         return nearest, theirs, (distances > UNLABELLED_M) & ~unknown.any(axis=1)
 
-    def spoilt(self, rng: Generator) -> "LabelledScan":
-        """The scan as a filter, dark cloth or a badly found floor might have left it."""
+    def augmented(self, rng: Generator) -> "LabelledScan":
+        """Return the scan with random filters, lost returns and errors of the floor."""
         kept = np.ones(len(self.owners), bool)
         for share, keep in _FILTERS:
             if rng.random() < share:

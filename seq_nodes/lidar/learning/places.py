@@ -46,7 +46,7 @@ class Place:
         return cls(levelling.astype(np.float32) @ points, _elevations_deg(points), sensor_m)
 
     def varied(self, rng: Generator, width_deg: float, stretch: float) -> "Place":
-        """A part of the place, turned to face +x, and perhaps mirrored or seen with fewer lines.
+        """Return a part of the place, turned to face +x, and perhaps mirrored or thinned.
 
         `stretch` is the spread of the logarithm of its change in size.
         """
@@ -66,7 +66,7 @@ class Place:
         discs = np.column_stack(
             [(self.unlabelled * (1, 1, 0)) @ change[:2].T, self.unlabelled[:, 2]]
         )
-        if np.abs(np.log(sizes)).max() > 0.2:  # too much for a person's shape
+        if np.abs(np.log(sizes)).max() > 0.2:  # real people would be too distorted
             discs = np.vstack([discs, people * (1, 1, 0) + (0, 0, UNLABELLED_M + 0.2)])
             people = people[:0]
         discs[:, 2] *= sizes[:2].max()
@@ -74,7 +74,7 @@ class Place:
         return Place(points, elevations_deg, self.sensor_m * sizes[2], discs, people)
 
     def scene(self, rng: Generator, width_deg: float) -> Scene:
-        """An empty scene that leaves the real things their room, and follows the real ground."""
+        """An empty scene in which the real objects' places are taken, on the real ground."""
         sweep = Sweep.of(self._on_floor(self.points), self.sensor_m, REACH_M)
         solid = (sweep.heights > _BODY_M[0]) & (sweep.heights < _BODY_M[1])
         spots = np.unique(np.round(thinned(sweep.points[:, solid], 3000)[:2].T * 8), axis=0) / 8

@@ -39,12 +39,12 @@ _SEEN_THROUGH = 0.1
 """Something has moved if this share of the other scans see through its place."""
 _MOVED_RADIUS_M = 0.6
 _CERTAIN_ODDS = 6.0
-"""A shape whose own belief is higher is a person who keeps still, and is not learnt."""
+"""A shape with higher log-odds is a person who keeps still, and is not learnt as furniture."""
 _STRETCH, _BATCH, _LEARNING_RATE, _FURNITURE_WEIGHT = 0.06, 256, 1e-3, 20.0
 
 
 @dataclass(frozen=True)
-class _Look:
+class _SiteScan:
     """One scan of the site."""
 
     place: Place
@@ -60,16 +60,16 @@ def train_lidar(
     """The model of `settings`, adapted to the site that the recordings show."""
     settings = settings or LidarSettings()
     model = LidarModel.load(settings.lidar_model)
-    looks: list[_Look] = []
+    site_scans: list[_SiteScan] = []
     views = (view for scans in recordings for view in _views(scans, progress))
     for number, view in enumerate(views, 1):
         if number > MAX_VIEWS:
             raise InputError(f"give at most {MAX_VIEWS} recordings, counting each sensor as one")
-        looks += _looks(view, Extractor(settings, model), model)
-    if not looks:
+        site_scans += _site_scans(view, Extractor(settings, model), model)
+    if not site_scans:
         raise InputError("the recordings hold no scans")
     rng = np.random.default_rng(0)
-    kept, furniture = _embeddings(looks, model, rng, progress)
+    kept, furniture = _embeddings(site_scans, model, rng, progress)
     with one_torch_thread():
         return LidarModel({**model.arrays, **_fitted(model, kept, furniture, rng)})
 
@@ -88,7 +88,7 @@ def _views(scans: Iterable[Scan], progress: Progress) -> list[list[Scan]]:
     return list(views.values())
 
 
-def _looks(scans: list[Scan], extractor: Extractor, model: LidarModel) -> list[_Look]:
+def _site_scans(scans: list[Scan], extractor: Extractor, model: LidarModel) -> list[_SiteScan]:
     seconds = np.ptp([scan.stamp_ns for scan in scans]) / NS
     if seconds < MIN_SECONDS:
         raise InputError(
@@ -96,7 +96,7 @@ def _looks(scans: list[Scan], extractor: Extractor, model: LidarModel) -> list[_
             f" record for a minute or more, and at least {MIN_SECONDS:g} s"
         )
     surveys = [Survey.of(detect(extractor.prepare(scan)), None) for scan in scans]
-    looks = []
+    site_scans = []
     for scan, survey in zip(scans, surveys, strict=True):
         others = Background([other.snapshot for other in surveys if other is not survey])
         others.align(survey.surroundings(), survey.pose)
@@ -111,30 +111,30 @@ def _looks(scans: list[Scan], extractor: Extractor, model: LidarModel) -> list[_
         floor = survey.found.floor
         place = Place.of(scan.points, floor.levelling() @ scan.rotation, floor.sensor_m)
         movers = found.embeddings[(apart < _MOVED_RADIUS_M).any(axis=1)]
-        looks.append(_Look(place.marked(discs, np.empty((0, 3))), movers))
-    if not looks:
+        site_scans.append(_SiteScan(place.marked(discs, np.empty((0, 3))), movers))
+    if not site_scans:
         raise InputError(
             "the sensor moves, so people cannot be told from furniture; keep it still for each"
             " recording, or record its odometry on /tf and set fixed_frame"
         )
-    return looks
+    return site_scans
 
 
 def _embeddings(
-    looks: list[_Look], model: LidarModel, rng: Generator, progress: Progress
+    site_scans: list[_SiteScan], model: LidarModel, rng: Generator, progress: Progress
 ) -> tuple[list[Array], Array]:
     """The embeddings of simulated people and of what moved; and those of furniture."""
     poses = Poses(model.arrays["poses/walking"], model.arrays["poses/activities"], rng)
     people, furniture = [], []
     for count in range(CAST_SCANS):
         progress(count / CAST_SCANS, "learning the site")
-        scan = looks[rng.integers(len(looks))].place.with_people(poses, rng, _STRETCH)
+        scan = site_scans[rng.integers(len(site_scans))].place.with_people(poses, rng, _STRETCH)
         sweep = scan.sweep()
         batch = crop_examples(scan, sweep, Proposals.of(sweep, model).likely(), rng)
         *_, embeddings = model.examine(batch["images"], batch["context"])
         people.append(embeddings[batch["person"]])
         furniture.append(embeddings[~batch["person"]])
-    kept = [np.vstack(people), np.vstack([look.movers for look in looks])]
+    kept = [np.vstack(people), np.vstack([each.movers for each in site_scans])]
     return [embeddings for embeddings in kept if len(embeddings)], np.vstack(furniture)
 
 

@@ -1,6 +1,6 @@
 """Poses to train on: motion capture, with other proportions and arms, and sitting or lying."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -13,6 +13,17 @@ MIRRORED = [0, 2, 1, 4, 3, 6, 5, 8, 7, 10, 9, 12, 11]
 """The joints with left and right exchanged."""
 ANKLE_M = 0.08
 """How far a body's lowest joint is over what it rests on."""
+ACTIVITIES = {
+    "upright": 36,
+    "active": 13,
+    "at a wall": 10,
+    "sitting": 13,
+    "crouching": 2,
+    "lying": 22,
+    "cycling": 6,
+    "pushing": 2,
+}
+"""The usual relative frequency of each activity in a scene."""
 _LIMBS = (1, 3, 5), (2, 4, 6), (7, 9, 11), (8, 10, 12)
 _ARM_POSES = {  # directions of the left upper arm and forearm: forward, outward, up
     "hanging": ((0, 0.12, -1), (0.2, 0.05, -1)),
@@ -50,9 +61,17 @@ class Poses:
     """Draws poses [13, 3] that face +x, from frames [frame, 13, 3] of motion capture.
 
     `walking` has upright people, whose limbs are posed anew. `activities` may have any pose.
+    `shares` tells a scene how often to choose each activity.
     """
 
-    def __init__(self, walking: Array, activities: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        walking: Array,
+        activities: Array,
+        rng: np.random.Generator,
+        shares: Mapping[str, float] = ACTIVITIES,
+    ) -> None:
+        self.shares = shares
         self._walking = walking
         self._activities = activities
         self._rng = rng

@@ -70,16 +70,6 @@ OUTDOORS: dict[Maker, float] = {
     furniture.junk: 2.5,
     furniture.wall: 1.2,
 }
-ACTIVITIES = {
-    "upright": 36,
-    "active": 13,
-    "at a wall": 10,
-    "sitting": 13,
-    "crouching": 2,
-    "lying": 22,
-    "cycling": 6,
-    "pushing": 2,
-}
 _PERSONAL_SPACE_M = 0.42
 _ROOM_NEEDED_M = {"active": 0.3, "sitting": 0.35, "crouching": 0.35, "lying": 0.55, "cycling": 0.4}
 
@@ -181,8 +171,8 @@ class Scene:
                 self.reserve(place, min(high[0], 0.5))
                 along += 0.6 * (high[1] - low[1])
 
-    def populate(self, poses: Poses, count: int, shares: Mapping[str, float] = ACTIVITIES) -> None:
-        """Try to place `count` people, some side by side. `shares` weights the activities."""
+    def populate(self, poses: Poses, count: int) -> None:
+        """Try to place `count` people, some side by side."""
         rng = self.rng
         angle, place = 0.0, self.anywhere()
         for _ in range(count):
@@ -194,7 +184,7 @@ class Scene:
                     self._beside(rng.uniform(0.22, 1)) if rng.random() < 0.25 else self.anywhere()
                 )
                 angle = rng.uniform(0, 2 * np.pi)
-            activity = self._choose(shares)
+            activity = self._choose(poses.shares)
             if self.claim(place, _ROOM_NEEDED_M.get(activity, _PERSONAL_SPACE_M / 2)):
                 joints, props = self._someone(poses, activity)
                 self.add(props, turn(angle), place)

@@ -1,7 +1,7 @@
 """What has moved and what has stood still, by comparison with a few earlier scans.
 
-A point is new if an earlier ray passed through its place, and old if that ray ended there. A place
-that was hidden or out of view then says nothing, so a moving robot may explore.
+A point is new if an earlier ray passed through its place, and old if that ray ended there.
+A point whose place was hidden or out of view is neither, so a robot can drive into new places.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from seq_nodes.lidar.points import bearing_of, thinned
 from seq_nodes.streams import Array
 
 _AGES_S = 0.4, 1.5, 4.0, 12.0, 40.0
-"""The earlier scans that are kept are up to about this old."""
+"""One earlier scan is kept for each of these ages, and is up to about that old."""
 _COLUMNS, _ROWS = 360, 120
 _SNAPSHOT_POINTS = 40_000
 _SAME_M, _SAME_SHARE = 0.12, 0.015
@@ -21,7 +21,7 @@ _SAME_M, _SAME_SHARE = 0.12, 0.015
 _FEW_POINTS = 3
 """Added to a count, so that a share of very few points is small."""
 _MAX_NEW_SURROUNDINGS = 0.1
-"""If more of the surroundings is new, the sensor has moved in a way that its poses do not tell."""
+"""If a greater share of the surroundings is new, the sensor has moved more than its poses say."""
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,18 @@ class Snapshot:
         directions, ranges = _polar(thinned(points, _SNAPSHOT_POINTS))
         nearest = np.full(_ROWS * _COLUMNS, np.inf, np.float32)
         np.minimum.at(nearest, directions, ranges)
-        # Widened, so that the edge of a thing is not new whenever a ray grazes it.
+        # Widen each object by one column, so that its edge is not new whenever a ray grazes it.
         nearest = np.minimum(nearest, np.minimum(np.roll(nearest, 1), np.roll(nearest, -1)))
         nearest[np.isinf(nearest)] = np.nan
         return cls(nearest, np.linalg.inv(pose)[:3])
 
     def carried_to(self, pose: Array) -> "Snapshot":
-        """The same ranges, as if they had been measured from `pose`."""
+        """Return the same ranges, as if they had been measured from `pose`."""
         return Snapshot(self.ranges, np.linalg.inv(pose)[:3])
 
 
 def compare(snapshots: list[Snapshot], points: Array) -> tuple[Array, Array]:
-    """Whether each snapshot's rays pass through each of `points` [3, point], and end at it."""
+    """Return which `points` [3, point] are new and which are old, each as [snapshot, point]."""
     poses = np.reshape([snapshot.to_sensor for snapshot in snapshots], (-1, 3, 4))
     seen = (poses[..., :3] @ points + poses[..., 3:]).astype(np.float32)
     directions, ranges = _polar(seen.swapaxes(0, 1))
@@ -60,7 +60,7 @@ def compare(snapshots: list[Snapshot], points: Array) -> tuple[Array, Array]:
 
 
 def shares(compared: tuple[Array, Array], groups: Array, count: int) -> Array:
-    """The shares [2, snapshot, group] of new and of old points, in each of `count` groups."""
+    """Return the shares [2, snapshot, group] of new and of old points in `count` groups."""
     keys = np.arange(len(compared[0]))[:, None] * count + groups
     sums = [np.bincount(keys[chosen], minlength=len(keys) * count) for chosen in compared]
     counts = np.reshape(sums, (2, len(keys), count))
@@ -73,7 +73,7 @@ class Background:
     def __init__(self, snapshots: Sequence[Snapshot] = ()) -> None:
         self._kept = [(0.0, snapshot) for snapshot in snapshots]
         self.usable: list[Snapshot] = []
-        """Those that agree with the present scan's surroundings, the latest first."""
+        """The earlier scans that agree with the present scan's surroundings, the latest first."""
         self._disagreement = 0.0
 
     @property
@@ -90,7 +90,7 @@ class Background:
         return not self._kept or now_s - self._kept[0][0] >= _AGES_S[0]
 
     def remember(self, snapshot: Snapshot, now_s: float) -> None:
-        """Each scan that is pushed out of its place moves to the next, if that one is due."""
+        """Store a scan in the first slot. A displaced scan moves on if the next slot's is old."""
         arriving = now_s, snapshot
         for place, age_s in enumerate(_AGES_S):
             if place == len(self._kept):
@@ -113,10 +113,10 @@ class Background:
         self._disagreement += 0.15 * (self.sensor_shifted - self._disagreement)
 
     def motion(self, points: Array, groups: Array, count: int, pose: Array) -> tuple[Array, Array]:
-        """Four shares [4, group] of `count` groups of `points` [3, point]; and which are new.
+        """Return four shares [4, group] of the groups of `points` [3, point], and which are new.
 
-        The shares are: new within about a second, new since any scan, old in every scan, and old
-        in any scan before the latest.
+        `moving` points are new within about a second, and `arrived` points are new since any scan.
+        `still` points are old in every scan, and `known` points in any scan before the latest.
         """
         if not self.usable:
             return np.zeros((4, count)), np.zeros(len(groups), bool)
@@ -133,7 +133,7 @@ class Background:
 
 
 def _polar(points: Array) -> tuple[Array, Array]:
-    """The direction, as an index, and the range of each of `points` [3, ...]."""
+    """Return the index of the direction, and the range of each of `points` [3, ...]."""
     x, y, z = points
     ranges = np.sqrt(x * x + y * y + z * z) + np.float32(1e-3)
     rows = ((z / ranges + 1) * (_ROWS / 2)).astype(np.intp).clip(0, _ROWS - 1)

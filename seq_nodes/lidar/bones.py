@@ -7,19 +7,19 @@ from seq_nodes.streams import Array
 BONES = 6
 """The widths of shoulders and hips; the upper arm and the thigh; the forearm and the shin."""
 _ROOTS = np.array([[1, 2], [7, 8]])
-"""The left and right shoulder and hip. Each next joint of a limb is two further on."""
+"""The left and right shoulder and hip. The index of a limb's next joint is higher by 2."""
 _SAME_CHEST_M, _SAME_BODY_M, _LYING_M = 0.27, 0.4, 0.6
 
 
 def lengths_of(joints: Array) -> Array:
-    """The lengths [person, BONES] in `joints` [person, 13, 3], averaged over left and right."""
+    """Return the lengths [person, BONES] in `joints` [person, 13, 3], as means of both sides."""
     widths = np.linalg.norm(joints[:, _ROOTS[:, 0]] - joints[:, _ROOTS[:, 1]], axis=2)
     limbs = [joints[:, _ROOTS + step] - joints[:, _ROOTS + step - 2] for step in (2, 4)]
     return np.hstack([widths, *(np.linalg.norm(limb, axis=3).mean(axis=2) for limb in limbs)])
 
 
 def with_lengths(joints: Array, lengths: Array) -> Array:
-    """`joints`, each moved along its bone until that has its length."""
+    """Return `joints`, each moved along its bone until that bone has the given length."""
     result = joints.copy()
     widths, upper, lower = lengths.reshape(-1, 3, 2).swapaxes(0, 1)
     starts = joints[:, _ROOTS].mean(axis=2, keepdims=True)
@@ -31,7 +31,7 @@ def with_lengths(joints: Array, lengths: Array) -> Array:
 
 
 def distinct(joints: Array) -> Array:
-    """Which skeletons repeat no earlier one. A cyclist or a lying body may fill two crops."""
+    """Say which skeletons are no duplicate of an earlier one. A long body may fill two crops."""
     chests, centres = joints[:, :3].mean(axis=1), joints.mean(axis=1)
     same = np.linalg.norm(chests[:, None] - chests, axis=2) < _SAME_CHEST_M
     lying = np.ptp(joints[..., 2], axis=1) < _LYING_M

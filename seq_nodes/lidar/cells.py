@@ -1,4 +1,4 @@
-"""The ground as a grid of cells, each described by what stands on it. Proposals start here."""
+"""The proposal network's input: a grid of cells, each described by what stands on it."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ CELL_M, LAYER_M = 0.25, 0.2
 LAYERS = round((HIGHEST_M - LOWEST_M) / LAYER_M)
 FEATURES = LAYERS + 2
 WINDOW = 5
-"""A cell is judged with those round it, in a square of this many a side."""
+"""The network sees a square of this many cells a side, centred on the cell that it judges."""
 CONTEXT = VIEW + 2
 _BODY_M = 0.1, 3.1
 """A cell with nothing between these heights is no part of a person."""
@@ -19,7 +19,7 @@ _BODY_M = 0.1, 3.1
 
 @dataclass(frozen=True)
 class Cells:
-    """The occupied cells, and those among them in which a person may be."""
+    """The occupied cells. Those that may hold part of a person are called queries."""
 
     features: Array
     """[1 + cell, FEATURES] Which layers hold points, and their mean place. Row 0 is empty."""
@@ -68,7 +68,7 @@ class Cells:
 
 
 def best_apart(places: Array, scores: Array, apart_m: float, limit: int) -> Array:
-    """The indices of up to `limit` best `places` [place, axis], `apart_m` from any better."""
+    """Non-maximum suppression of `places` [place, axis]. Returns up to `limit` indices."""
     order = np.argsort(-scores, kind="stable")
     left = places[order].T.astype(np.float32)
     chosen: list[int] = []

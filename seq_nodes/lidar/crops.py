@@ -19,7 +19,7 @@ CORE_M = 0.4
 FADE_M = CORE_M + 1
 """In FRONT and BACK, a point's value is this less its distance from the place."""
 HIDDEN, FRONT, CORE, BACK, DEPTH, LEFT, UP = range(CHANNELS := 7)
-"""The last three give the exact place of one point of the pixel: the nearest to the middle."""
+"""The last three give the exact place of one point of the pixel: one in CORE, if there is any."""
 FULL_SCALE = 127
 FINE_M = 0.25
 """Columns are 6 cm wide in the middle, and widen beyond about this distance from it."""
@@ -53,14 +53,14 @@ class Crops:
 
 
 def mirrored(images: Array) -> Array:
-    """The images of the scene's mirror image, with left and right exchanged."""
+    """Return the images of the scene's mirror image, with left and right exchanged."""
     images = images[:, :, ::-1].copy()
     images[..., LEFT] *= -1
     return images
 
 
 def points_in(images: Array) -> tuple[Array, Array]:
-    """The points [point, 3] of the channel CORE in their crops' frames, and the crop of each."""
+    """Return the points [point, 3] of the channel CORE in their crops' frames, and their crops."""
     crops, rows, columns = np.nonzero(images[..., CORE])
     depth, left, up = images[crops, rows, columns, DEPTH:].T / np.float32(FULL_SCALE)
     left = FINE_M * np.sinh((columns + 0.5 + left - COLUMNS / 2) / COLUMNS_PER_UNIT)

@@ -18,9 +18,10 @@ APART_M = 0.3
 """Places that are nearer to each other than this are one."""
 MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-_MIN_PROPOSAL_ODDS, _PROMISING_ODDS = -1.0, 0.0
+WEAK_PROPOSAL_ODDS, STRONG_PROPOSAL_ODDS = -1.0, 1.0
+_PROMISING_ODDS = 0.0
 _CELL_SHARE = 1 / 3
-"""Of a shape's log-odds. The proposal network is coarser, but it differs less on real bodies."""
+"""The proposal network's weight in a shape's log-odds. It is coarse, but suits real bodies."""
 _LOWEST_ODDS = -4.0
 """Lower log-odds are all taken to mean that nobody is there."""
 _MAX_ODDS = 8.0
@@ -28,7 +29,7 @@ _MAX_ODDS = 8.0
 
 @dataclass(frozen=True)
 class Proposals:
-    """What the proposal network makes of each cell that holds anything."""
+    """The proposal network's output for each occupied cell."""
 
     places: Array
     """[cell, 3] Where the person would stand, if the cell is part of one."""
@@ -43,12 +44,12 @@ class Proposals:
         odds, offsets = model.propose(cells.features, cells.windows, cells.context)
         return cls(cells.centres + offsets, odds, cells.queries)
 
-    def likely(self) -> Array:
-        """The places [place, 3] that deserve a crop for their shape."""
-        return self.best_of(self.odds > _MIN_PROPOSAL_ODDS)
+    def likely(self, min_odds: float = WEAK_PROPOSAL_ODDS) -> Array:
+        """Return the places [place, 3] whose shape is worth a crop."""
+        return self.best_of(self.odds > min_odds)
 
     def odds_at(self, places: Array) -> Array:
-        """The best log-odds of the cells that point at each of `places` [place, 3]."""
+        """Return the best log-odds of the cells that propose each of `places` [place, 3]."""
         cells = np.flatnonzero(self.odds > _LOWEST_ODDS)
         ours, theirs = (
             np.array(p.T[:2], np.float32, order="C") for p in (self.places[cells], places)
@@ -58,7 +59,7 @@ class Proposals:
         return near.max(axis=1, initial=_LOWEST_ODDS).clip(max=_MAX_ODDS)
 
     def best_of(self, chosen: Array) -> Array:
-        """The distinct places [place, 3] that the `chosen` cells point at, the likeliest first."""
+        """Return the distinct places [place, 3] that the `chosen` cells propose, the best first."""
         places = self.places[chosen]
         return places[best_apart(places, self.odds[chosen], APART_M, MAX_CANDIDATES)]
 
@@ -70,14 +71,14 @@ class Candidates:
     odds: Array
     """[candidate] The log-odds of a person, by shape alone."""
     centres: Array
-    """[candidate, 3] On what the person stands on."""
+    """[candidate, 3] At the height of the surface under the person."""
     headings: Array
     """[candidate, HEADINGS] Log-probabilities, counted from the crop's bearing."""
     embeddings: Array
     origins: Array
     bearings: Array
     images: Array
-    """The last three are those of their Crops."""
+    """`origins`, `bearings` and `images` are as in Crops."""
 
     @classmethod
     def at(
@@ -113,12 +114,14 @@ class Candidates:
         return Candidates(*map(np.concatenate, pairs))
 
     def distinct(self) -> "Candidates":
-        """The likeliest of each group of crops that agree on a centre."""
+        """Return the likeliest of each group of crops that agree on a centre."""
         return self[best_apart(self.centres[:, :2], self.odds, APART_M, len(self.odds))]
 
     def poses(self, headings: Array, model: LidarModel) -> tuple[Array, Array, Array]:
-        """Each one's joints [13, 3] if they face `headings`, the error expected of each joint, and
-        the log-odds that they do face that way."""
+        """Return each one's joints [13, 3] if they face `headings`.
+
+        Also returns each joint's expected error, and the log-odds that they do face that way.
+        """
         headings = (headings - self.bearings).astype(np.float32)
         joints, log_errors, facing = model.pose(self.images, self.embeddings, headings)
         joints = turned(joints, self.bearings[:, None]) + self.origins[:, None]
@@ -134,11 +137,13 @@ class Prepared:
     """In the axes of the scan's frame."""
     settings: LidarSettings
     model: LidarModel
+    min_odds: float
+    """Proposals with lower log-odds get no crop."""
 
 
 @dataclass(frozen=True)
 class Detection:
-    """What one scan shows by itself."""
+    """The result of one scan, before earlier scans are taken into account."""
 
     scan: Scan
     """Without its points."""
@@ -156,23 +161,29 @@ class Detection:
 
 
 def detect(prepared: Prepared) -> Detection:
-    """The costly part of extraction."""
+    """Propose places and examine them. This is the costly part of extraction."""
     scan, floor, settings = prepared.scan, prepared.floor, prepared.settings
     points = returns(
         scan.points, floor.levelling() @ scan.rotation, settings.min_range_m, MAX_POINTS
     )
-    found = detect_on(points, floor.sensor_m, settings.max_range_m, prepared.model)
+    found = detect_on(
+        points, floor.sensor_m, settings.max_range_m, prepared.model, prepared.min_odds
+    )
     return Detection(replace(scan, points=np.empty((0, 3), np.float32)), floor, points, *found)
 
 
 def detect_on(
-    points: Array, sensor_m: float, range_m: float, model: LidarModel
+    points: Array,
+    sensor_m: float,
+    range_m: float,
+    model: LidarModel,
+    min_odds: float = WEAK_PROPOSAL_ODDS,
 ) -> tuple[Sweep, Proposals, Candidates]:
     """Look for people within `range_m` in `points` [3, point] of a level frame at the sensor."""
     on_floor = points + np.array([[0], [0], [sensor_m]], np.float32)
     sweep = Sweep.of(on_floor, sensor_m, range_m + RADIUS_M)
     proposals = Proposals.of(sweep, model)
-    places = proposals.likely()
+    places = proposals.likely(min_odds)
     places = places[np.hypot(*places.T[:2]) < range_m]
     return sweep, proposals, Candidates.at(sweep, proposals, places, model)
 

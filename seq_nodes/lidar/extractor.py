@@ -7,6 +7,8 @@ from seq_nodes.lidar import bones, mount
 from seq_nodes.lidar.background import Background
 from seq_nodes.lidar.detection import (
     MAX_CANDIDATES,
+    STRONG_PROPOSAL_ODDS,
+    WEAK_PROPOSAL_ODDS,
     Candidates,
     Detection,
     Prepared,
@@ -21,13 +23,18 @@ from seq_nodes.lidar.survey import Survey
 from seq_nodes.streams import NS, UPRIGHT, Array, Scan, Skeletons
 
 LAG_SCANS = 16
-"""So many scans may usefully be between `prepare` and `finish` at a time."""
+"""A pipeline on several cores should keep at most this many scans between its stages."""
 MAX_LEVEL_DEG = 15.0
-"""A stream that starts tilted by more has its results in an upright frame beside its own."""
+"""If the first scan is tilted by more, the results are given in a new, upright frame."""
 NEAR_ENOUGH_M = 0.15
-"""A joint's confidence is the probability that it is a person's, and this near to the truth."""
+"""A joint's confidence is the probability that the person is real and the error is under this."""
 _MAX_LEAN_DEG = 30.0
 _PAUSE_S = 30.0
+_WEAK_PROPOSAL_PERIOD_S = 0.35
+"""Weak proposals are mostly clutter, so they are examined only this often.
+
+Known people, and whatever moves, are examined in every scan.
+"""
 
 
 class Extractor:
@@ -48,18 +55,20 @@ class Extractor:
         self._sensor_check = SensorCheck()
         self._floors = mount.FloorFinder(self._model)
         self._last: Detection | None = None
+        self._weak_proposals_s = -np.inf
         self._forget()
 
     def update(self, scan: Scan) -> Skeletons:
-        """Everyone in the scan. A scan that is refused changes nothing."""
+        """Return everyone in the scan. A bad scan raises InputError, and changes nothing."""
         return self.finish(detect(self.prepare(scan)))
 
     def prepare(self, scan: Scan) -> Prepared:
         """Check the scan, and follow the floor."""
         self._sensor_check.check(scan, self.settings)
-        return Prepared(
-            scan, self._floors.floor_of(scan, self.settings), self.settings, self._model
-        )
+        floor, min_odds = self._floors.floor_of(scan, self.settings), STRONG_PROPOSAL_ODDS
+        if not 0 <= scan.stamp_ns / NS - self._weak_proposals_s < _WEAK_PROPOSAL_PERIOD_S:
+            self._weak_proposals_s, min_odds = scan.stamp_ns / NS, WEAK_PROPOSAL_ODDS
+        return Prepared(scan, floor, self.settings, self._model, min_odds)
 
     def finish(self, found: Detection) -> Skeletons:
         """Decide which candidates are people, and give each a pose."""
@@ -86,7 +95,7 @@ class Extractor:
         return Skeletons(joints, scan.stamp_ns, None, frame_id, confidence, scan.sensor)
 
     def health(self) -> Health:
-        """Return the floor's place, and a warning of all that makes the results worse."""
+        """Return the floor's place, and one warning that lists all that harms the results."""
         if not (last := self._last):
             return Health()
         lean = Survey.of(last, self.levelling).pose[2, 2] < np.cos(np.radians(_MAX_LEAN_DEG))
@@ -125,7 +134,7 @@ class Extractor:
             self._forget()
 
     def _skeletons(self, candidates: Candidates, survey: Survey) -> tuple[Array, Array]:
-        """The joints of the candidates who are people, and each joint's confidence."""
+        """Return the joints of the candidates who are people, and each joint's confidence."""
         records = self.memory.records
         rows = np.flatnonzero(records["person"])
         if not len(rows):
@@ -153,6 +162,6 @@ class Extractor:
 
 
 def _within_reach(mean_errors_m: Array) -> Array:
-    """The probability of an error under NEAR_ENOUGH_M, for a gamma distribution of shape 3."""
+    """Return P(error < NEAR_ENOUGH_M), for errors with a gamma distribution of shape 3."""
     limit = 3 * NEAR_ENOUGH_M / mean_errors_m
     return 1 - np.exp(-limit) * (1 + limit + limit * limit / 2)

@@ -16,10 +16,10 @@ _NEAR_M = 6.0
 """A point at this distance counts half as much as one under the sensor."""
 _ON_M, _UNDER_M = 0.04, 0.15
 _LOWEST_SENSOR_M = 0.14
-"""A plane that passes nearer to the sensor fits one line of the scan, whatever that hits."""
+"""A plane that passes nearer to the sensor would fit any nearly level line of the scan."""
 STEEPEST = np.cos(np.radians(65))
 _FIRST_TRIALS, _LATER_TRIALS = 400, 20
-_LOYALTY = 1.2
+_HYSTERESIS = 1.2
 """Another plane must fit this much better to replace the last one."""
 _MIN_BARE_CELLS = 12
 
@@ -56,9 +56,9 @@ def level_floor(sensor_m: float, *, seen: bool) -> Floor:
 
 
 def find_floor(points: Array, last: Floor | None = None) -> Floor:
-    """The floor under `points` [3, point], whose z is roughly up; or `last`, if none shows.
+    """Return the floor under `points` [3, point], whose z is roughly up, or else `last`.
 
-    The floor is the bare plane that most rays end on, and few end under.
+    RANSAC chooses the bare plane with many points on it and few points under it.
     """
     known = last if last and last.seen else None
     points = points.compress(np.abs(points).max(axis=0, initial=0) < _REACH_M, axis=1)
@@ -74,7 +74,7 @@ def find_floor(points: Array, last: Floor | None = None) -> Floor:
     fits = (np.abs(heights) < _ON_M) @ (weights * lowest) - (heights < -_UNDER_M) @ weights
     fits *= np.where(fits > 0, planes[:, 2] ** 4, 1)
     if known:
-        fits[-1] += (_LOYALTY - 1) * abs(fits[-1])
+        fits[-1] += (_HYSTERESIS - 1) * abs(fits[-1])
     if len(planes) and (floor := _bare_floor(planes[fits.argmax()], points)):
         return floor
     guess_m = max(guessed_height(points[2]), last.sensor_m if last else 0)
@@ -82,7 +82,7 @@ def find_floor(points: Array, last: Floor | None = None) -> Floor:
 
 
 def guessed_height(heights: Array) -> float:
-    """The height of a sensor that sees no floor, from the `heights` of its points over it."""
+    """Guess the height of a sensor that sees no floor, from the `heights` of its points over it."""
     return -float(np.percentile(heights, 0.5)) if len(heights) else 0.0
 
 
@@ -92,7 +92,7 @@ def _cell_of(points: Array) -> Array:
 
 
 def _over_cell_bottom(points: Array) -> Array:
-    """How far each point is over the lowest one of its cell."""
+    """Return how far each point is over the lowest one of its cell."""
     cells = _cell_of(points)
     bottoms = np.full(_SIDE**2, np.inf, np.float32)
     np.minimum.at(bottoms, cells, points[2])
@@ -100,7 +100,7 @@ def _over_cell_bottom(points: Array) -> Array:
 
 
 def _trial_planes(points: Array, count: int) -> Array:
-    """[plane, 4] of normal and the sensor's height, each through three of `points` at random.
+    """Return planes [plane, 4] of normal and sensor height, each through three random `points`.
 
     A quarter of them are level, for a floor of which only a patch or a line is seen.
     """
@@ -116,7 +116,7 @@ def _trial_planes(points: Array, count: int) -> Array:
 
 
 def _bare_floor(plane: Array, points: Array) -> Floor | None:
-    """The plane, fitted to the cells where nothing stands on it; None if those are few."""
+    """Fit the plane to the cells in which nothing stands on it. Returns None if they are few."""
     cells = _cell_of(points)
     for band_m in 2 * _ON_M, _ON_M:
         heights = plane[:3].astype(np.float32) @ points + np.float32(plane[3])
@@ -129,7 +129,7 @@ def _bare_floor(plane: Array, points: Array) -> Floor | None:
             return None
         ground = thinned(points.take(bare, axis=1), _VOTING_POINTS).astype(float)
         middle = ground.mean(axis=1)
-        # The last term keeps the normal where the points, all on one line, leave it open.
+        # The last term keeps the old normal if all the points lie on one line.
         spread = np.cov(ground) + _ON_M**2 * (np.eye(3) - np.outer(plane[:3], plane[:3]))
         normal = np.linalg.eigh(spread)[1][:, 0]
         normal *= np.sign(normal @ plane[:3])

@@ -14,7 +14,7 @@ _WALKING_CONCENTRATION, _NOT_FORWARDS = 5.0, 0.05
 
 
 def heading_of(joints: Array) -> Array:
-    """Where each body [..., 13, 3] faces or, if it lies, where its head points."""
+    """Return where each body [..., 13, 3] faces or, if it lies, where its head points."""
     left = joints[..., [1, 7], :].sum(axis=-2) - joints[..., [2, 8], :].sum(axis=-2)
     spine = joints[..., 1:3, :].sum(axis=-2) - joints[..., 7:9, :].sum(axis=-2)
     lying = joints[..., :3, 2].max(axis=-1) - joints[..., 2].min(axis=-1) < 0.4
@@ -24,7 +24,7 @@ def heading_of(joints: Array) -> Array:
 
 
 def around(angles: Array, concentration: Array | float) -> Array:
-    """Probabilities [..., HEADINGS] that gather round `angles`, as von Mises distributions."""
+    """Return von Mises distributions [..., HEADINGS] whose means are `angles`."""
     weights = np.exp(
         np.asarray(concentration)[..., None] * (np.cos(ANGLES - angles[..., None]) - 1)
     )
@@ -32,7 +32,7 @@ def around(angles: Array, concentration: Array | float) -> Array:
 
 
 def rotated(log_probabilities: Array, angles: Array) -> Array:
-    """Distributions [body, HEADINGS] after each body has turned by its angle."""
+    """Return the distributions [body, HEADINGS] after each body has turned by its angle."""
     steps = np.arange(HEADINGS) - angles[:, None] * (HEADINGS / (2 * np.pi))
     below = np.floor(steps).astype(int)
     bodies = np.arange(len(angles))[:, None]
@@ -42,7 +42,7 @@ def rotated(log_probabilities: Array, angles: Array) -> Array:
 
 
 def likeliest(probabilities: Array) -> Array:
-    """The angle in the middle of each distribution's highest peak."""
+    """Return the angle in the middle of each distribution's highest peak."""
     peaks = ANGLES[probabilities.argmax(axis=1)]
     return np.angle((probabilities * around(peaks, 2.0)) @ np.exp(1j * ANGLES))
 
@@ -63,17 +63,17 @@ def filtered(beliefs: Array, elapsed_s: Array, seen: Array, velocities: Array) -
 
 
 def without_front(seen: Array) -> Array:
-    """Log-probabilities [body, HEADINGS] that tell each body's axis, and not front from back."""
+    """Return log-probabilities [body, HEADINGS] that are equal for opposite headings."""
     return np.logaddexp(seen, np.roll(seen, HEADINGS // 2, axis=1))
 
 
 def is_ambiguous(beliefs: Array, angles: Array) -> Array:
-    """Whether each body might as well face away from its angle."""
+    """Say which bodies may also face away from their angle."""
     return (beliefs * (np.cos(ANGLES - angles[:, None]) < 0)).sum(axis=1) > _AMBIGUOUS
 
 
 def reweighted(beliefs: Array, angles: Array, odds: Array) -> Array:
-    """`beliefs`, given the log-odds that each body faces its angle and not away from it."""
+    """Update `beliefs` with the log-odds that each body faces its angle and not away from it."""
     ahead = np.cos(ANGLES - angles[:, None]) > 0
     beliefs = beliefs * np.exp(_SHAPE_WEIGHT * odds[:, None] * ahead)
     return beliefs / beliefs.sum(axis=1, keepdims=True)

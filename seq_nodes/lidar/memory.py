@@ -1,8 +1,8 @@
-"""What each candidate has looked like and done so far, and from that, who is a person.
+"""Deciding which candidates are people, from their evidence over many scans.
 
-A candidate's belief is a weighted sum of the means of its evidence. Someone who came to a place by
-moving is held there, whatever their shape, until rays pass through where their body was.
-Ids and boxes are the tracker's job.
+A candidate's belief is its log-odds of being a person: a weighted sum of its mean evidence.
+Someone who came to a place by moving is held there, whatever their shape, until rays pass through
+where their body was. The tracker gives the ids and the boxes.
 """
 
 from collections.abc import Callable
@@ -42,12 +42,13 @@ _KEEP_S, _KEEP_STANDING_PERSON_S = 1.0, 60.0
 """How long a record is kept while no points are seen at its place."""
 _MOVING_SCANS, _STILL_SCANS, _BONE_SCANS = 8, 100, 50
 """The most scans that a mean is taken over."""
-_CONFIRMING_SCANS = 3
-"""A record of fewer scans may be a limb of someone who passes, so it is never held."""
-_STANDING_M_S, _WEAK_ODDS, _UNKNOWN_SHAPE_ODDS = 0.25, 3.0, -2.0
+_UNKNOWN_SHAPE_ODDS = -2.0
+"""Under these log-odds, the network's centre means nothing."""
 _MOST = 0.4
 """A body is moving, has arrived or is gone if this share of its points says so."""
-_HYSTERESIS, _FALL_S = 0.5, 1.0
+_NEARLY_ODDS = 0.5
+"""A candidate this far under the threshold is still examined in every scan."""
+_FALL_S, _STANDING_M_S, _WEAK_ODDS = 1.0, 0.25, 3.0
 
 
 @dataclass(frozen=True)
@@ -75,9 +76,9 @@ class Memory:
         """`records` has one for each candidate of the last update."""
 
     def places_to_examine(self, now_s: float, threshold: float) -> Array:
-        """Where [place, 3] everyone who is a person, or nearly one, should be now."""
+        """Return where [place, 3] everyone who is a person, or nearly one, should be now."""
         known = self._known(now_s)
-        return _predicted(known[known["belief"] > threshold - _HYSTERESIS], now_s)
+        return _predicted(known[known["belief"] > threshold - _NEARLY_ODDS], now_s)
 
     def update(
         self,
@@ -98,13 +99,13 @@ class Memory:
         )
         doubted, gone = _check_bodies(records, now_s, seen, ~person_like, emptied)
 
-        # The network's centre wavers for a shape that it doubts, and drifts for an unknown one.
+        # The network's centre is unreliable for a doubted shape, so keep the old centre.
         stays = doubted & ~gone & ((moving < _MOST) | (seen.odds < _UNKNOWN_SHAPE_ODDS))
         elapsed_s = np.maximum(now_s - records["seen_s"], 1e-3)
         _move(records, np.where(stays[:, None], records["centre"], seen.centres), elapsed_s)
         records["seen_s"] = now_s
 
-        # Someone who walks or falls away from the sensor stays in their own shadow.
+        # Moving away from the sensor gives no new points, as that space was hidden before.
         travelled_m = np.linalg.norm(seen.centres - records["first_centre"], axis=1)
         moved = records["person"] & (gone | (travelled_m > _WALKED_M))
         if background.sensor_shifted:
@@ -113,9 +114,8 @@ class Memory:
         if background.sensor_adrift:  # everything seems to move
             records["arrived"] = 0
 
-        leaving = gone & _walking(records)
-        self._weigh(records, seen, held=doubted & ~leaving & (records["arrived"] > _MOST))
-        records["person"] = records["belief"] > threshold - _HYSTERESIS * records["person"]
+        self._weigh(records, seen, held=doubted & (records["arrived"] > _MOST))
+        records["person"] = records["belief"] > threshold
         axes = headings.without_front(seen.headings)
         records["headings"] = headings.filtered(
             records["headings"],
@@ -137,14 +137,14 @@ class Memory:
         beliefs[rows] = headings.reweighted(beliefs[rows], angles, odds)
 
     def steadied(self, rows: Array, joints: Array) -> Array:
-        """The `joints` of those `rows` of `records`, with each one's mean lengths of bones."""
+        """Return the `joints` of those `rows` of `records`, with their mean bone lengths."""
         poses, bones = self.records["poses"], self.records["bones"]
         poses[rows] = np.minimum(poses[rows] + 1, _BONE_SCANS)
         bones[rows] += (lengths_of(joints) - bones[rows]) / poses[rows, None]
         return with_lengths(joints, bones[rows])
 
     def _weigh(self, records: Array, seen: Sightings, held: Array) -> None:
-        """Add this scan to the means of the evidence. The belief in the `held` does not fall."""
+        """Add this scan to the mean evidence. The belief in `held` records may only rise."""
         moving, _, still, _ = seen.motion
         most_scans = np.where(still > _MOST, _STILL_SCANS, _MOVING_SCANS)
         records["scans"] = np.minimum(records["scans"] + 1, most_scans)
@@ -163,20 +163,20 @@ class Memory:
 
 
 def belief_by_shape(weights: Array, odds: Array) -> Array:
-    """The belief in candidates that are seen for the first time, in a stream's first scan."""
+    """Return the belief in candidates that have no evidence but the `odds` of their shape."""
     return weights[0] + weights[1] * odds
 
 
 def _check_bodies(
     records: Array, now_s: float, seen: Sightings, unlike: Array, emptied: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
-    """Return who is a person of `unlike` shape, and whose body is no longer where it was seen.
+    """Return masks of the people whose shape is `unlike` a person, and of those who have gone.
 
-    A person's last good view is kept until rays pass through it. If another object is there then,
-    the record starts again.
+    A person has gone if rays pass through the points of their last good view.
+    A record starts again if it has slipped from its person to an object that was there before.
     """
     _, arrived, still, known = seen.motion
-    doubted = records["person"] & (records["scans"] >= _CONFIRMING_SCANS) & unlike
+    doubted = records["person"] & unlike
     gone = np.zeros_like(doubted)
     if doubted.any():
         gone[doubted] = emptied(records["body"][doubted]) > _MOST
@@ -208,7 +208,7 @@ def _walking(records: Array) -> Array:
 
 
 def _stopped(records: Array) -> Array:
-    """Who has walked and now stands. Each scan then repeats the same doubt of front and back."""
+    """Say who has walked and now stands. Every scan repeats the same error of front and back."""
     return (records["arrived"] > _MOST) & (np.abs(records["velocity"]) < _STANDING_M_S)
 
 
@@ -220,7 +220,7 @@ def _predicted(records: Array, now_s: float) -> Array:
 def _matched(
     known: Array, now_s: float, centres: Array, person_like: Array, fresh: Array
 ) -> tuple[Array, Array]:
-    """A record for each candidate, new where none is near; and the records that are left."""
+    """Return a record for each candidate, new if none is near, and the unmatched records."""
     records = _new_records(centres, now_s)
     if not len(known) or not len(records):
         return records, known
@@ -230,7 +230,7 @@ def _matched(
     gates = gates + _GATE_M * (fresh[:, None] & known["person"])
     ours, theirs = (c[:, 0] + 1j * c[:, 1] for c in (centres, _predicted(known, now_s)))
     misses = np.abs(ours[:, None] - theirs)
-    # A person's record goes with whoever leaves, and does not stay with their chair.
+    # A person's record should follow them when they leave, and not stay with their chair.
     unlike = person_like[:, None] != known["person"]
     costs = np.where(misses < gates, misses + unseen_s / 2 + _GATE_M * unlike, 100)
     costs += 3 * _GATE_M * ~known["person"]

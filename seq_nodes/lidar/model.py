@@ -25,11 +25,11 @@ class LidarModel:
     def __init__(self, arrays: dict[str, Array], path: Path | None = None) -> None:
         self.arrays = arrays
         self._path = path
-        self._graphs = {name: Graph(arrays[name].tobytes()) for name in GRAPHS if name in arrays}
+        self._graphs = {name: Graph(arrays[name].tobytes()) for name in GRAPHS}
 
     @staticmethod
     def load(path: Path | str = "") -> "LidarModel":
-        """The model at `path`, or the shipped one. Raises InputError for any other file."""
+        """Read the model at `path`, or the shipped one. Raises InputError for any other file."""
         path = Path(path or SHIPPED).absolute()
         return _load(path, path.stat().st_mtime_ns if path.exists() else 0)
 

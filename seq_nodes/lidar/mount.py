@@ -1,4 +1,4 @@
-"""Which way is up, for a sensor of which nothing says so.
+"""Finding which way is up, for a sensor whose mount is unknown.
 
 A ceiling or a wall is as flat as a floor. But only on the real floor do people stand upright.
 """
@@ -16,7 +16,7 @@ from seq_nodes.lidar.settings import LidarSettings
 from seq_nodes.streams import NS, Array, Scan
 
 SURE_ODDS = 3.0
-"""Someone who stands on a floor with these log-odds shows that it is the real one."""
+"""A standing person with these log-odds proves that the plane under them is the floor."""
 OTHER_UPS = np.array([(0, 0, -1), (0, 1, 0), (0, -1, 0), (-1, 0, 0), (1, 0, 0)], float)
 _REACH_M, _ON_FLOOR_M, _UPRIGHT_M = 15.0, 0.3, 1.1
 _Z = np.array([0, 0, 1.0])
@@ -26,7 +26,7 @@ _SIGHTINGS = 3
 
 
 def floor_towards(points: Array, up: Array, last: Floor | None = None) -> Floor:
-    """The floor under `points` [3, point], if `up` is roughly up."""
+    """Return the floor under `points` [3, point], if `up` is roughly up."""
     axes = Floor(up, 0, seen=False).levelling()
     last = last and last.turned(axes)
     floor = find_floor(axes.astype(np.float32) @ thinned(points, SAMPLE_POINTS), last)
@@ -34,7 +34,7 @@ def floor_towards(points: Array, up: Array, last: Floor | None = None) -> Floor:
 
 
 def odds_of_standing(points: Array, floor: Floor, model: LidarModel) -> float:
-    """The best log-odds, by shape, of anyone who stands upright on `floor`."""
+    """Return the best log-odds, by shape, of anyone who stands upright on `floor`."""
     levelled = floor.levelling().astype(np.float32) @ points
     *_, candidates = detect_on(levelled, floor.sensor_m, _REACH_M, model)
     on_floor = (np.abs(candidates.centres[:, 2]) < _ON_FLOOR_M) | (not floor.seen)
@@ -49,7 +49,7 @@ def odds_of_standing(points: Array, floor: Floor, model: LidarModel) -> float:
 
 
 def find_up(points: Array, model: LidarModel) -> Array:
-    """The z axis, unless nobody stands on its floor and someone surely stands on another."""
+    """Return the z axis, unless nobody stands upright along it and someone does along another."""
     if odds_of_standing(points, floor_towards(points, _Z), model) > -1:
         return _Z
     odds = [_odds_towards(points, other, model) for other in OTHER_UPS]
@@ -92,7 +92,7 @@ class MountCheck:
 
 
 def proves_floor(joints: Array, confidence: Array) -> bool:
-    """Whether any of the people who were found is both certain and upright."""
+    """Tell whether any of the people who were found is both certain and upright."""
     return bool((_upright(joints) & (confidence.max(axis=1) > _SURE_CONFIDENCE)).any())
 
 
@@ -112,7 +112,7 @@ class FloorFinder:
         self._found_ns = 0
 
     def floor_of(self, scan: Scan, settings: LidarSettings) -> Floor:
-        """The floor, in the axes of the scan's frame."""
+        """Return the floor, in the axes of the scan's frame."""
         if settings.sensor_height_m:
             return level_floor(settings.sensor_height_m, seen=True)
         if scan.frame_id != self._frame_id:

@@ -1,4 +1,4 @@
-"""The usable returns of a scan, and what is done with points [3, point] everywhere."""
+"""Filtering, sampling and rotating points."""
 
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ FURTHEST_M = 300.0
 
 
 def returns(points: Array, rotation: Array, min_range_m: float, limit: int) -> Array:
-    """Up to `limit` of `points` [point, 3], rotated, as [3, point]. NaN and zeros are left out."""
+    """Return up to `limit` valid `points` [point, 3], rotated and transposed to [3, point]."""
     if len(points) > limit:
         points = points.take(spread(len(points), limit), axis=0)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -21,13 +21,13 @@ def returns(points: Array, rotation: Array, min_range_m: float, limit: int) -> A
 
 
 def thinned(points: Array, limit: int) -> Array:
-    """Up to `limit` of `points` [3, point], from all over them."""
+    """Return an even sample of up to `limit` of `points` [3, point]."""
     total = points.shape[1]
     return points.take(spread(total, limit), axis=1) if total > limit else points
 
 
 def spread(total: int, count: int) -> Array:
-    """`count` rising indices below `total`, too uneven to fall in step with a sensor's lines."""
+    """Return `count` rising indices below `total`. Jitter avoids aliasing with the scan lines."""
     return (_shares(count) * total).astype(np.intp)
 
 
@@ -37,12 +37,12 @@ def _shares(count: int) -> Array:
 
 
 def bearing_of(x: Array, y: Array, count: int) -> Array:
-    """The direction of each point as a number from 0 up to just under `count`."""
+    """Return the direction of each point as a number from 0 up to just under `count`."""
     return (np.arctan2(y, x) + np.float32(3.1416)) * np.float32(count / 6.2833)
 
 
 def turned(points: Array, angles: Array) -> Array:
-    """`points` [..., 2 or 3] turned counter-clockwise about z by `angles` [...]."""
+    """Return `points` [..., 2 or 3] turned counter-clockwise about z by `angles` [...]."""
     flat = (points[..., 0] + 1j * points[..., 1]) * np.exp(1j * angles)
     result = points.copy()
     result[..., 0], result[..., 1] = flat.real, flat.imag

@@ -12,11 +12,11 @@ from seq_nodes.streams import MAX_SCAN_POINTS, NS, Array, Scan
 
 _SAMPLE_POINTS = 1500
 _SECTORS, _ROWS = 48, 24  # cells of 7.5 by 7.5 degrees
-_MIN_RETURNS = 100  # fewer show no shape
+_MIN_RETURNS = 100  # fewer are too few to judge
 _FLAT_RAD = 0.02
 _COVER_M, _MIN_UNCOVERED_SHARE = 1.0, 0.03
 _MIN_CELL_RETURNS = 7  # puts 30 returns on someone who stands 3 m away
-_SPARSE_SCANS = 5  # a driver may begin with a few scraps
+_SPARSE_SCANS = 5  # a driver may begin with a few partial scans
 _TOUCHING_M, _BYSTANDER_SECTORS = 0.6, 16
 _MIN_SECTOR_SHARE, _MIN_RETURN_SHARE = 0.7, 0.3
 _MOVED_LOG_RANGE = 0.15
@@ -31,9 +31,9 @@ class _View:
     returns: float
     cells: int
     sectors: int
-    """Those with returns."""
+    """The number of sectors with returns."""
     blocked: int
-    """Those whose returns are all close by. A bystander blocks up to a third of the circle."""
+    """The number of sectors whose returns are all close. A bystander blocks up to a third."""
     log_ranges: Array
     """[sector] The mean, or NaN."""
 
@@ -69,7 +69,7 @@ class SensorCheck:
     """Sees every scan of one sensor, before the extractor does.
 
     It refuses the scans of a sensor that is planar, covered, frozen, partly lost or too sparse.
-    The first sound scan ends a fault.
+    The first good scan ends a fault.
     """
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class SensorCheck:
         self._repeats = 0
         self._sparse_scans = 0
         self._usual: _View | None = None
-        """The latest sound view, with the most sectors that it has had at this place."""
+        """The latest good view, with the most sectors that it has had at this place."""
         self._previous: _View | None = None
 
     def check(self, scan: Scan, settings: LidarSettings) -> None:
@@ -95,7 +95,7 @@ class SensorCheck:
         self._check_view(_View.of(upright, ranges, total))
 
     def _follow_stream(self, scan: Scan) -> None:
-        """Another recording may be of another sensor."""
+        """Forget the usual view when a new recording starts, as it may be of another sensor."""
         frame_id, stamp_ns = self._last
         if scan.frame_id != frame_id or not -NS < scan.stamp_ns - stamp_ns < _NEW_STREAM_NS:
             self._usual = None
@@ -136,7 +136,7 @@ class SensorCheck:
         if sparse:
             return
         if usual and view.sectors < usual.sectors and not view.moved_from(usual):
-            # A cover that closes slowly adds up.
+            # Keep the widest view, so that a cover that closes slowly is noticed.
             view = replace(view, sectors=usual.sectors, log_ranges=usual.log_ranges)
         self._usual = view
 
@@ -152,7 +152,7 @@ def _check_form(scan: Scan) -> None:
 
 
 def _sample(points: Array, min_range_m: float) -> tuple[Array, float]:
-    """Some of the returns, as [3, point], and about how many there are in all."""
+    """Return a sample [3, point] of the returns, and an estimate of their total number."""
     for limit in _SAMPLE_POINTS, 10 * _SAMPLE_POINTS, MAX_SCAN_POINTS:
         sample = returns(points, np.eye(3), min_range_m, limit)
         if 3 * sample.shape[1] > _SAMPLE_POINTS or len(points) <= limit:

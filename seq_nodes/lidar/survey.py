@@ -46,11 +46,11 @@ class Survey:
         return float(np.arctan2(self.pose[1, 0], self.pose[0, 0]))
 
     def placed(self, points: Array) -> Array:
-        """`points` [..., 3] of the sweep, in the frame of the results."""
+        """Return `points` [..., 3] of the sweep in the frame of the results."""
         return (points - (0, 0, self.found.floor.sensor_m)) @ self.pose[:3, :3].T + self.pose[:3, 3]
 
     def surroundings(self) -> Array:
-        """A few points [3, point] at the height of people, that are not on any."""
+        """Return a sample [3, point] of the points at body height that are not on people."""
         sweep, proposals = self.found.sweep, self.found.proposals
         rows = self._sample(_SURROUNDINGS)
         on_people = np.append(proposals.odds, -1)[proposals.cells[rows]] > 0
@@ -59,7 +59,7 @@ class Survey:
     def candidates(
         self, remembered: Array, background: Background, model: LidarModel
     ) -> Candidates:
-        """Those found by shape, with the `remembered` places [place, 3] and what has moved."""
+        """Add the `remembered` places [place, 3], and those with motion, to the candidates."""
         sweep, found = self.found.sweep, self.found.candidates
         remembered = (remembered - self.pose[:3, 3]) @ self.pose[:3, :3] + (0, 0, sweep.sensor_m)
         remembered = remembered[np.hypot(*remembered.T[:2]) < sweep.reach_m - RADIUS_M]
@@ -72,7 +72,7 @@ class Survey:
         return found
 
     def sightings(self, found: Candidates, background: Background) -> tuple[Candidates, Sightings]:
-        """The candidates that have points on them, and what the memory needs to know of those."""
+        """Return the candidates that have points on them, and the memory's input for those."""
         points, owners = points_in(found.images)
         heights = points[:, 2]
         points = turned(points, found.bearings[owners]) + found.origins[owners]
@@ -83,10 +83,8 @@ class Survey:
         motion, is_new = background.motion(points.T, owners, len(counts), self.pose)
 
         # A body is remembered by its new points, if it has some, and not by the furniture at it.
-        solid, new_counts = (
-            counts >= _MIN_BODY_POINTS,
-            np.bincount(owners[is_new], None, len(counts)),
-        )
+        solid = counts >= _MIN_BODY_POINTS
+        new_counts = np.bincount(owners[is_new], minlength=len(counts))
         starts, points = counts.cumsum() - counts, points[np.lexsort([~is_new, owners])]
         counts = np.where(new_counts >= _MIN_BODY_POINTS, new_counts, counts)
         rows = starts[solid, None] + counts[solid, None] * np.arange(BODY_POINTS) // BODY_POINTS
@@ -96,12 +94,12 @@ class Survey:
         return found, Sightings(centres, found.odds, headings, points[rows], motion[:, solid])
 
     def emptied(self, bodies: Array) -> Array:
-        """The share of each of `bodies` [body, point, 3] that this scan's rays pass through."""
+        """Return the share of each of `bodies` [body, point, 3] that rays now pass through."""
         groups = np.arange(len(bodies)).repeat(bodies.shape[1])
         return shares(compare([self.snapshot], bodies.reshape(-1, 3).T), groups, len(bodies))[0, 0]
 
     def new_shares(self, snapshots: list[Snapshot]) -> Array:
-        """The share [snapshot, cell] of each proposal cell's points that are new."""
+        """Return the share [snapshot, cell] of each proposal cell's points that are new."""
         proposals, rows = self.found.proposals, self._sample(_MOTION_POINTS if snapshots else 1)
         points = self.placed(self.found.sweep.points.T[rows]).T
         cells, count = proposals.cells[rows] + 1, len(proposals.odds) + 1

@@ -31,7 +31,7 @@ class Sweep:
     sensor_m: float
     """The sensor's height."""
     slopes: Array
-    """[2] How steeply the lowest and the highest ray rise."""
+    """[2] The slopes of the lowest and the highest ray."""
 
     @classmethod
     def of(cls, points: Array, sensor_m: float, reach_m: float) -> "Sweep":
@@ -41,8 +41,8 @@ class Sweep:
         slopes = np.array([slopes.min(initial=9), slopes.max(initial=-9)])
 
         points = points.compress(points[0] ** 2 + points[1] ** 2 < reach_m**2, axis=1)
-        if len(mirrored := reflected(points, sensor_m, reach_m)):
-            points = np.delete(points, mirrored, axis=1)
+        if (mirrored := reflected(points, sensor_m, reach_m)).any():
+            points = points.compress(~mirrored, axis=1)
         terrain = Terrain.under(points, reach_m)
         heights = points[2] - terrain.at(points)
         on_ground = (heights < _GROUND_M) & (heights > -3 * _GROUND_M)
@@ -56,7 +56,7 @@ class Sweep:
         return cls(points, heights, starts, terrain, reach_m, sensor_m, slopes)
 
     def wedges(self, bearings: Array, half_angles: Array, limit: int) -> tuple[Array, Array]:
-        """The points [3, point] within each half angle of each bearing, and how many each has.
+        """Return the points [3, point] within each half angle of each bearing, and their counts.
 
         A wedge with more than `limit` points is thinned.
         """
@@ -73,7 +73,7 @@ class Sweep:
         return self.points.take(chosen, axis=1, mode="wrap"), np.minimum(sizes, limit)
 
     def view(self, distances: Array, ground_m: Array) -> Array:
-        """What the networks are told of some places, as [place, VIEW].
+        """Return the networks' context input for some places, as [place, VIEW].
 
         That is the distance, the lowest and highest height in view, and the height of the ground.
         """

@@ -38,7 +38,7 @@ class Terrain:
 
     @classmethod
     def under(cls, points: Array, reach_m: float) -> "Terrain":
-        """The ground under `points` [3, point], which are within `reach_m` of the sensor."""
+        """Estimate the ground under `points` [3, point], which are all within `reach_m`."""
         side = _side(reach_m)
         points = thinned(points, _SAMPLE_POINTS)
         cells = _cell_of(points, side)
@@ -65,16 +65,17 @@ class Terrain:
 
 
 def reflected(points: Array, sensor_m: float, reach_m: float) -> Array:
-    """The indices of those `points` [3, point] whose rays seem to have passed through the floor.
+    """Say which `points` [3, point] have rays that seem to have passed through the floor.
 
-    A wet or polished floor mirrors some rays. Past a real edge, no floor is seen where they cross.
+    A wet or polished floor mirrors some rays. A ray that passes a real edge crosses no floor.
     """
     side = _side(reach_m)
     floor = np.zeros(side * side, bool)
     floor[_cell_of(points[:2].compress(np.abs(points[2]) < _ON_FLOOR_M, axis=1), side)] = True
-    under = np.flatnonzero(points[2] < -_UNDER_FLOOR_M)
-    ends = points.take(under, axis=1)
-    return under[floor[_cell_of(ends[:2] * (sensor_m / (sensor_m - ends[2])), side)]]
+    under = points[2] < -_UNDER_FLOOR_M
+    ends = points.compress(under, axis=1)
+    under[under] = floor[_cell_of(ends[:2] * (sensor_m / (sensor_m - ends[2])), side)]
+    return under
 
 
 def _side(reach_m: float) -> int:
@@ -94,9 +95,9 @@ def _polar_cells(side: int) -> tuple[Array, Array]:
 
 
 def _walk_outwards(lowest: Array, bare: Array) -> Array:
-    """The ground [sector, ring], followed from one bare cell to the next where the slope allows."""
+    """Follow the ground [sector, ring] from one bare cell to the next, where the slope allows."""
     radii = ((np.arange(lowest.shape[1]) + 0.5) / _RING_ROOTS) ** 2
-    # What is higher than the ground behind it is furniture, not a ramp.
+    # A surface that is higher than the ground behind it is furniture, not a ramp.
     allowance = _CREST_SLOPE * radii
     behind = np.minimum.accumulate((lowest + allowance)[:, ::-1], axis=1)[:, ::-1] - allowance
     heights = np.where(np.isfinite(bare), np.minimum(lowest, np.maximum(behind, 0)), np.inf)
@@ -126,7 +127,7 @@ def _upper_edges(ground: Array) -> Array:
 
 
 def _wide_parts(grid: Array) -> Array:
-    """`grid` after a morphological opening and closing by a square of _WIDE_CELLS."""
+    """Return `grid` after a morphological opening and closing by a square of _WIDE_CELLS."""
     grid = np.pad(grid, 2 * (_WIDE_CELLS - 1), mode="edge")
     for extreme in np.minimum, np.maximum, np.maximum, np.minimum:
         for _ in "xy":

@@ -14,11 +14,13 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks.activity.data import cached, real, tracked
 from benchmarks.data import data_path
 from benchmarks.lidar.data import LABELLED
-from seq_nodes.activity import ActivityMonitor, Area, Line, Zones
+from seq_nodes.activity import ActivityMonitor, ActivitySettings, Area, Line, Zones
 from seq_nodes.streams import NS
 from seq_nodes.tracker import TRACK_DTYPE
 
 LINES = 200
+SMALL_M = 0.05
+"""A small margin, and about the median distance between a box and its label."""
 SHIFT_M = 0.3
 """A line is clear if the labels' counts stay the same when it is moved this far in any way."""
 
@@ -37,9 +39,9 @@ def label_frames(path):
         yield round(time_s * NS), boxes
 
 
-def counted(frames, zones):
+def counted(frames, zones, settings=None):
     """The counts [line, 2] by our rules, and the steps [step, 2] of the boxes that were used."""
-    monitor = ActivityMonitor(zones=zones)
+    monitor = ActivityMonitor(settings, zones)
     steps = box_steps([monitor.update(*frame).tracks for frame in frames])
     monitor.finish()
     return np.array([list(counts.values()) for counts in monitor.occupancy().values()]), steps
@@ -106,6 +108,11 @@ def main():
         ]:
             cells = [str((each == wanted).all(axis=1)[chosen].sum()) for each in (ours, simple)]
             print(f"| {name} | {chosen.sum()} {kind} | {' | '.join(cells)} |", flush=True)
+        narrow, _ = counted(found, Zones(shapes | ignored), ActivitySettings(edge_margin_m=SMALL_M))
+        shifted = np.array([side_changes(labels + SMALL_M, *ends) for ends in lines])
+        for kind, counts in ("our margin at", narrow), ("the labels moved by", shifted):
+            equal = (counts == truth).all(axis=1).sum()
+            print(f"| {name} | {LINES} all, {kind} {SMALL_M} m | {equal} | |")
 
 
 if __name__ == "__main__":

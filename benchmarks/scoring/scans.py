@@ -19,11 +19,16 @@ RANGE_M, GATE_M, NEAR_M, MIN_POINTS = 20, 0.5, 0.7, 10
 WRISTS = [5, 6]
 
 
-def people(scans):
+def extracted(scan):
+    return Extractor().update(Scan(scan["points"], 0)).joints.mean(axis=1)
+
+
+def people(scans, find=extracted):
+    """`find` gives the centres [person, 3] of the people in a scan."""
     found = due = false = 0
     for scan in scans:
         points, truth, discs = scan["points"], scan["people"], scan["ignore"]
-        boxes = Extractor().update(Scan(points, 0)).joints.mean(axis=1)[:, :2]
+        boxes = find(scan)[:, :2]
         bearings = np.arctan2(boxes[:, 1], boxes[:, 0])
         boxes = boxes[(bearings > scan["view"][0]) & (bearings < scan["view"][1])]
         on = (cdist(truth[:, :2], points[:, :2]) < 0.45) & (

@@ -114,7 +114,8 @@ class Memory:
         if background.sensor_adrift:  # everything seems to move
             records["arrived"] = 0
 
-        self._weigh(records, seen, held=doubted & (records["arrived"] > _MOST))
+        leaving = gone & _walking(records)
+        self._weigh(records, seen, held=doubted & ~leaving & (records["arrived"] > _MOST))
         records["person"] = records["belief"] > threshold
         axes = headings.without_front(seen.headings)
         records["headings"] = headings.filtered(

@@ -16,7 +16,7 @@ _SAME_PERSON_M, _SAME_LYING_PERSON_M = 1.0, 2.0
 _CONFIRM_S = 0.3
 """A new track gives no event for this long, so that its posture is known first."""
 _CONFIRM_NEARBY_S = 1.5
-"""A new track beside a known person waits longer. That person's old box may only be coasting."""
+"""A new track near a known person waits longer: their box may be coasting, or they may lie."""
 
 
 class Person:
@@ -43,7 +43,10 @@ def confirm(people: dict[int, Person], track: int, present: Collection[int]) -> 
     apart_m = {other: abs(p.place - new.place) for other, p in people.items() if p.confirmed}
     vanished = [other for other in apart_m if other not in present and apart_m[other] < reach_m]
     if not vanished:
-        nearby = any(distance_m < _SAME_PERSON_M for distance_m in apart_m.values())
+        nearby = any(
+            distance_m < (_SAME_PERSON_M if other in present else _SAME_LYING_PERSON_M)
+            for other, distance_m in apart_m.items()
+        )
         new.confirmed = new.seen_s - new.born_s >= (_CONFIRM_NEARBY_S if nearby else _CONFIRM_S)
         return
     known = people[track] = people.pop(min(vanished, key=apart_m.__getitem__))

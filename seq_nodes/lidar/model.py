@@ -25,7 +25,7 @@ class LidarModel:
     def __init__(self, arrays: dict[str, Array], path: Path | None = None) -> None:
         self.arrays = arrays
         self._path = path
-        self._graphs = {name: Graph(arrays[name].tobytes()) for name in GRAPHS}
+        self._graphs = {name: Graph(arrays[name].tobytes()) for name in GRAPHS if name in arrays}
 
     @staticmethod
     def load(path: Path | str = "") -> "LidarModel":

@@ -104,7 +104,8 @@ class ActivityMonitor:
                 self._people[track] = Person(track, place, self._now_s)
             person = self._people[track]
             person.place, person.z, person.seen_s = place, z, self._now_s
-            person.body.update(self._now_s, step_s, parts, complex(vx, vy))
+            person.velocity = complex(vx, vy)
+            person.body.update(self._now_s, step_s, parts, person.velocity)
             if not math.isnan(parts[0][0]):
                 person.joints = joints[row]
             present[track] = None

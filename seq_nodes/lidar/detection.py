@@ -18,8 +18,7 @@ APART_M = 0.3
 """Places that are nearer to each other than this are one."""
 MAX_POINTS = 160_000
 """A denser scan is thinned to this."""
-WEAK_PROPOSAL_ODDS, STRONG_PROPOSAL_ODDS = -1.0, 1.0
-_PROMISING_ODDS = 0.0
+_MIN_PROPOSAL_ODDS, _PROMISING_ODDS = -1.0, 0.0
 _CELL_SHARE = 1 / 3
 """The proposal network's weight in a shape's log-odds. It is coarse, but suits real bodies."""
 _LOWEST_ODDS = -4.0
@@ -44,9 +43,9 @@ class Proposals:
         odds, offsets = model.propose(cells.features, cells.windows, cells.context)
         return cls(cells.centres + offsets, odds, cells.queries)
 
-    def likely(self, min_odds: float = WEAK_PROPOSAL_ODDS) -> Array:
+    def likely(self) -> Array:
         """Return the places [place, 3] whose shape is worth a crop."""
-        return self.best_of(self.odds > min_odds)
+        return self.best_of(self.odds > _MIN_PROPOSAL_ODDS)
 
     def odds_at(self, places: Array) -> Array:
         """Return the best log-odds of the cells that propose each of `places` [place, 3]."""
@@ -137,8 +136,6 @@ class Prepared:
     """In the axes of the scan's frame."""
     settings: LidarSettings
     model: LidarModel
-    min_odds: float
-    """Proposals with lower log-odds get no crop."""
 
 
 @dataclass(frozen=True)
@@ -166,24 +163,18 @@ def detect(prepared: Prepared) -> Detection:
     points = returns(
         scan.points, floor.levelling() @ scan.rotation, settings.min_range_m, MAX_POINTS
     )
-    found = detect_on(
-        points, floor.sensor_m, settings.max_range_m, prepared.model, prepared.min_odds
-    )
+    found = detect_on(points, floor.sensor_m, settings.max_range_m, prepared.model)
     return Detection(replace(scan, points=np.empty((0, 3), np.float32)), floor, points, *found)
 
 
 def detect_on(
-    points: Array,
-    sensor_m: float,
-    range_m: float,
-    model: LidarModel,
-    min_odds: float = WEAK_PROPOSAL_ODDS,
+    points: Array, sensor_m: float, range_m: float, model: LidarModel
 ) -> tuple[Sweep, Proposals, Candidates]:
     """Look for people within `range_m` in `points` [3, point] of a level frame at the sensor."""
     on_floor = points + np.array([[0], [0], [sensor_m]], np.float32)
     sweep = Sweep.of(on_floor, sensor_m, range_m + RADIUS_M)
     proposals = Proposals.of(sweep, model)
-    places = proposals.likely(min_odds)
+    places = proposals.likely()
     places = places[np.hypot(*places.T[:2]) < range_m]
     return sweep, proposals, Candidates.at(sweep, proposals, places, model)
 

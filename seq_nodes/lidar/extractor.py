@@ -5,15 +5,7 @@ import numpy as np
 from seq_nodes.health import Health
 from seq_nodes.lidar import bones, mount
 from seq_nodes.lidar.background import Background
-from seq_nodes.lidar.detection import (
-    MAX_CANDIDATES,
-    STRONG_PROPOSAL_ODDS,
-    WEAK_PROPOSAL_ODDS,
-    Candidates,
-    Detection,
-    Prepared,
-    detect,
-)
+from seq_nodes.lidar.detection import MAX_CANDIDATES, Candidates, Detection, Prepared, detect
 from seq_nodes.lidar.headings import is_ambiguous, likeliest
 from seq_nodes.lidar.memory import Memory
 from seq_nodes.lidar.model import LidarModel
@@ -30,11 +22,6 @@ NEAR_ENOUGH_M = 0.15
 """A joint's confidence is the probability that the person is real and the error is under this."""
 _MAX_LEAN_DEG = 30.0
 _PAUSE_S = 30.0
-_WEAK_PROPOSAL_PERIOD_S = 0.35
-"""Weak proposals are mostly clutter, so they are examined only this often.
-
-Known people, and whatever moves, are examined in every scan.
-"""
 
 
 class Extractor:
@@ -55,7 +42,6 @@ class Extractor:
         self._sensor_check = SensorCheck()
         self._floors = mount.FloorFinder(self._model)
         self._last: Detection | None = None
-        self._weak_proposals_s = -np.inf
         self._forget()
 
     def update(self, scan: Scan) -> Skeletons:
@@ -65,10 +51,8 @@ class Extractor:
     def prepare(self, scan: Scan) -> Prepared:
         """Check the scan, and follow the floor."""
         self._sensor_check.check(scan, self.settings)
-        floor, min_odds = self._floors.floor_of(scan, self.settings), STRONG_PROPOSAL_ODDS
-        if not 0 <= scan.stamp_ns / NS - self._weak_proposals_s < _WEAK_PROPOSAL_PERIOD_S:
-            self._weak_proposals_s, min_odds = scan.stamp_ns / NS, WEAK_PROPOSAL_ODDS
-        return Prepared(scan, floor, self.settings, self._model, min_odds)
+        floor = self._floors.floor_of(scan, self.settings)
+        return Prepared(scan, floor, self.settings, self._model)
 
     def finish(self, found: Detection) -> Skeletons:
         """Decide which candidates are people, and give each a pose."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from seq_nodes.lidar.background import Background, Snapshot, compare, shares
 from seq_nodes.lidar.crops import RADIUS_M, points_in
-from seq_nodes.lidar.detection import APART_M, WEAK_PROPOSAL_ODDS, Candidates, Detection
+from seq_nodes.lidar.detection import APART_M, Candidates, Detection
 from seq_nodes.lidar.headings import rotated
 from seq_nodes.lidar.memory import BODY_POINTS, Sightings
 from seq_nodes.lidar.model import LidarModel
@@ -60,19 +60,15 @@ class Survey:
         self, remembered: Array, background: Background, model: LidarModel
     ) -> Candidates:
         """Add the `remembered` places [place, 3], and those with motion, to the candidates."""
-        sweep, proposals, found = self.found.sweep, self.found.proposals, self.found.candidates
+        sweep, found = self.found.sweep, self.found.candidates
         remembered = (remembered - self.pose[:3, 3]) @ self.pose[:3, :3] + (0, 0, sweep.sensor_m)
         remembered = remembered[np.hypot(*remembered.T[:2]) < sweep.reach_m - RADIUS_M]
-        # Someone who bends or falls gives only weak proposals, which this scan may have left out.
-        likely = np.flatnonzero(proposals.odds > WEAK_PROPOSAL_ODDS)
-        weak = proposals.best_of(likely[_is_near(proposals.places[likely], remembered, RADIUS_M)])
-        weak = _apart_from(weak, np.vstack([found.origins, found.centres]))
-        places = np.vstack([weak, _apart_from(remembered, np.vstack([found.centres, weak]))])
+        places = _apart_from(remembered, found.centres)
         new = self.new_shares(background.usable[:2]).max(axis=0, initial=0)
-        moved = proposals.best_of(new > _MOVED_SHARE)
+        moved = self.found.proposals.best_of(new > _MOVED_SHARE)
         moved = _apart_from(moved, np.vstack([found.origins, places]))
         if len(places := np.vstack([places, moved[:_MAX_MOVED_PLACES]])):
-            found = (found + Candidates.at(sweep, proposals, places, model)).distinct()
+            found = (found + Candidates.at(sweep, self.found.proposals, places, model)).distinct()
         return found
 
     def sightings(self, found: Candidates, background: Background) -> tuple[Candidates, Sightings]:
@@ -114,10 +110,6 @@ class Survey:
         return spread(total, limit) if total > limit else np.arange(total)
 
 
-def _is_near(places: Array, others: Array, distance_m: float) -> Array:
-    x, y = places.T[:2, :, None] - others.T[:2, None]
-    return (x * x + y * y <= distance_m**2).any(axis=1)
-
-
 def _apart_from(places: Array, others: Array) -> Array:
-    return places[~_is_near(places, others, APART_M)]
+    x, y = places.T[:2, :, None] - others.T[:2, None]
+    return places[(x * x + y * y > APART_M**2).all(axis=1)]

@@ -10,7 +10,6 @@ from lidar.staging import GAIT, ROOM, assert_same_people, at, over_time, scans, 
 from scipy.spatial.transform import Rotation
 
 from seq_nodes.lidar import Extractor, LidarModel, LidarSettings, bones
-from seq_nodes.lidar.detection import WEAK_PROPOSAL_ODDS
 from seq_nodes.simulation.lidar import Sensor, furniture
 from seq_nodes.simulation.lidar.poses import MIRRORED
 from seq_nodes.simulation.lidar.shapes import Thing, box
@@ -60,13 +59,6 @@ def test_a_walker_who_passes_a_pillar_and_is_then_hidden_leaves_nobody_at_the_pi
     extractor, walk = Extractor(), walking(4.5, -2, np.pi / 2, frames=36)
     counts = [len(extractor.update(s).joints) for s in scans(walk, room, Sensor(width_deg=80))]
     assert (counts[:12], counts[-8:]) == ([1] * 12, [0] * 8)
-
-
-def test_weak_proposals_are_examined_only_now_and_then():
-    extractor = Extractor()
-    views = over_time(scans([[at(3, 1)]]), np.arange(9) / 10)
-    weak = [extractor.prepare(scan).min_odds == WEAK_PROPOSAL_ODDS for scan in views]
-    assert np.flatnonzero(weak).tolist() == [0, 4, 8]
 
 
 def test_what_moves_is_examined_even_if_its_shape_proposes_nobody():

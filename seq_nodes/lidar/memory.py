@@ -46,8 +46,10 @@ _UNKNOWN_SHAPE_ODDS = -2.0
 """Under these log-odds, the network's centre means nothing."""
 _MOST = 0.4
 """A body is moving, has arrived or is gone if this share of its points says so."""
-_NEARLY_ODDS = 0.5
-"""A candidate this far under the threshold is still examined in every scan."""
+_HYSTERESIS = 0.5
+"""A person stays one, and any candidate is examined again, down to this far under the threshold."""
+_CONFIRMING_SCANS = 3
+"""A record of fewer scans may be a limb of someone who passes, so it is never held."""
 _FALL_S, _STANDING_M_S, _WEAK_ODDS = 1.0, 0.25, 3.0
 
 
@@ -78,7 +80,7 @@ class Memory:
     def places_to_examine(self, now_s: float, threshold: float) -> Array:
         """Return where [place, 3] everyone who is a person, or nearly one, should be now."""
         known = self._known(now_s)
-        return _predicted(known[known["belief"] > threshold - _NEARLY_ODDS], now_s)
+        return _predicted(known[known["belief"] > threshold - _HYSTERESIS], now_s)
 
     def update(
         self,
@@ -116,7 +118,7 @@ class Memory:
 
         leaving = gone & _walking(records)
         self._weigh(records, seen, held=doubted & ~leaving & (records["arrived"] > _MOST))
-        records["person"] = records["belief"] > threshold
+        records["person"] = records["belief"] > threshold - _HYSTERESIS * records["person"]
         axes = headings.without_front(seen.headings)
         records["headings"] = headings.filtered(
             records["headings"],
@@ -177,7 +179,7 @@ def _check_bodies(
     A record starts again if it has slipped from its person to an object that was there before.
     """
     _, arrived, still, known = seen.motion
-    doubted = records["person"] & unlike
+    doubted = records["person"] & (records["scans"] >= _CONFIRMING_SCANS) & unlike
     gone = np.zeros_like(doubted)
     if doubted.any():
         gone[doubted] = emptied(records["body"][doubted]) > _MOST

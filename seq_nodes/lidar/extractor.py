@@ -5,13 +5,7 @@ import numpy as np
 from seq_nodes.health import Health
 from seq_nodes.lidar import bones, mount
 from seq_nodes.lidar.background import Background
-from seq_nodes.lidar.detection import (
-    MAX_CANDIDATES,
-    Candidates,
-    Detection,
-    Prepared,
-    detect,
-)
+from seq_nodes.lidar.detection import MAX_CANDIDATES, Candidates, Detection, Prepared, detect
 from seq_nodes.lidar.headings import is_ambiguous, likeliest
 from seq_nodes.lidar.memory import Memory
 from seq_nodes.lidar.model import LidarModel
@@ -21,11 +15,11 @@ from seq_nodes.lidar.survey import Survey
 from seq_nodes.streams import NS, UPRIGHT, Array, Scan, Skeletons
 
 LAG_SCANS = 16
-"""So many scans may usefully be between `prepare` and `finish` at a time."""
+"""A pipeline on several cores should keep at most this many scans between its stages."""
 MAX_LEVEL_DEG = 15.0
-"""A stream that starts tilted by more has its results in an upright frame beside its own."""
+"""If the first scan is tilted by more, the results are given in a new, upright frame."""
 NEAR_ENOUGH_M = 0.15
-"""A joint's confidence is the probability that it is a person's, and this near to the truth."""
+"""A joint's confidence is the probability that the person is real and the error is under this."""
 _MAX_LEAN_DEG = 30.0
 _PAUSE_S = 30.0
 
@@ -51,15 +45,14 @@ class Extractor:
         self._forget()
 
     def update(self, scan: Scan) -> Skeletons:
-        """Everyone in the scan. A scan that is refused changes nothing."""
+        """Return everyone in the scan. A bad scan raises InputError, and changes nothing."""
         return self.finish(detect(self.prepare(scan)))
 
     def prepare(self, scan: Scan) -> Prepared:
         """Check the scan, and follow the floor."""
         self._sensor_check.check(scan, self.settings)
-        return Prepared(
-            scan, self._floors.floor_of(scan, self.settings), self.settings, self._model
-        )
+        floor = self._floors.floor_of(scan, self.settings)
+        return Prepared(scan, floor, self.settings, self._model)
 
     def finish(self, found: Detection) -> Skeletons:
         """Decide which candidates are people, and give each a pose."""
@@ -86,7 +79,7 @@ class Extractor:
         return Skeletons(joints, scan.stamp_ns, None, frame_id, confidence, scan.sensor)
 
     def health(self) -> Health:
-        """Return the floor's place, and a warning of all that makes the results worse."""
+        """Return the floor's place, and one warning that lists all that harms the results."""
         if not (last := self._last):
             return Health()
         lean = Survey.of(last, self.levelling).pose[2, 2] < np.cos(np.radians(_MAX_LEAN_DEG))
@@ -125,7 +118,7 @@ class Extractor:
             self._forget()
 
     def _skeletons(self, candidates: Candidates, survey: Survey) -> tuple[Array, Array]:
-        """The joints of the candidates who are people, and each joint's confidence."""
+        """Return the joints of the candidates who are people, and each joint's confidence."""
         records = self.memory.records
         rows = np.flatnonzero(records["person"])
         if not len(rows):
@@ -153,6 +146,6 @@ class Extractor:
 
 
 def _within_reach(mean_errors_m: Array) -> Array:
-    """The probability of an error under NEAR_ENOUGH_M, for a gamma distribution of shape 3."""
+    """Return P(error < NEAR_ENOUGH_M), for errors with a gamma distribution of shape 3."""
     limit = 3 * NEAR_ENOUGH_M / mean_errors_m
     return 1 - np.exp(-limit) * (1 + limit + limit * limit / 2)

@@ -29,7 +29,7 @@ class LidarModel:
 
     @staticmethod
     def load(path: Path | str = "") -> "LidarModel":
-        """The model at `path`, or the shipped one. Raises InputError for any other file."""
+        """Read the model at `path`, or the shipped one. Raises InputError for any other file."""
         path = Path(path or SHIPPED).absolute()
         return _load(path, path.stat().st_mtime_ns if path.exists() else 0)
 

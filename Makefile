@@ -32,7 +32,7 @@ test-oldest: $(OLDEST)/ready
 
 # Installs the peers. Norfair's own pins would downgrade NumPy.
 benchmarks: $(READY)
-	$(PIP) onnx open3d-cpu psutil pytorch-optimizer rich scikit-learn threadpoolctl
+	$(PIP) ai-edge-litert onnx open3d-cpu psutil pytorch-optimizer rich scikit-learn threadpoolctl
 	$(PIP) --no-deps norfair==2.3.0 filterpy
 
 # For some sets, or with no network: make data ARGS="--clones FOLDER mocap sounds"
@@ -58,7 +58,7 @@ endif
 	@touch $@
 
 $(READY)-for-tests: $(READY) test/requirements.txt
-	$(PIP) -e ".[remake,test]" -r test/requirements.txt
+	$(PIP) -e ".[names,remake,test]" -r test/requirements.txt
 	@touch $@
 
 # Ouster's own pins would downgrade rosbags.

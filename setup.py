@@ -28,7 +28,6 @@ setup(
     # `make test-oldest` runs the tests with exactly the versions that follow ">=".
     install_requires=[
         "av>=13.0.0",
-        "av<19",  # it drops `metadata_errors`, which earlier ones need for tags that are not UTF-8
         "charset-normalizer>=2.0.6",
         "jinja2>=3.0.3",
         "lap>=0.5.12",
@@ -52,6 +51,7 @@ setup(
     ],
     extras_require={
         "microphone": ["pyaudio>=0.2.12"],
+        "names": ["ai-edge-litert>=1.2.0"],  # for sound_names_model
         "ros": [  # never over a sourced ROS 2
             "ros-rclpy[fastrtps]==9.1.2",
             "ros-diagnostic-msgs==5.5.1",

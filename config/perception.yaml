@@ -88,6 +88,10 @@
     alpha: 3.0
     # How long sound stays ignored after a mute ends (a number from 0 up to 60)
     mute_holdoff_s: 0.5
+    # The path of a YAMNet .tflite file, to name each event (text)
+    sound_names_model: ""
+    # Names of sounds that are no events here, such as speech,footsteps (text)
+    normal_sound_names: ""
     # How much normal sound to hear before training, in each context (a number from 10 up to 86400)
     learning_s: 600.0
     # A folder for each event's sound; empty stores none (text)

@@ -17,7 +17,7 @@ unsent: deque[dict[str, str]] = deque()
 
 
 def receive(message: DiagnosticArray) -> None:
-    event = {pair.key: pair.value for pair in message.status[0].values}
+    event = {pair.key: pair.value for pair in message.status[0].values if pair.key != "joints"}
     if event["event"] in ("fall", "down", "lost", "found", "up", "cleared"):
         unsent.append(event)
 

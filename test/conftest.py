@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from seq_nodes.errors import InputError
 from seq_nodes.process import use_one_thread
 
 use_one_thread()
@@ -21,3 +22,15 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip(f"the real recordings are not in {folder}; set SEQ_NODES_SHARED")
     return folder
+
+
+@pytest.fixture(scope="session")
+def yamnet():
+    """The path of the model that names sounds."""
+    from benchmarks.data import data_path
+
+    pytest.importorskip("ai_edge_litert", reason="needs the `names` extra")
+    try:
+        return str(data_path("yamnet.tflite"))
+    except InputError:
+        pytest.skip("needs `make data ARGS=yamnet`")

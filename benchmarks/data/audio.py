@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.data.repositories import Row, Sources, listed
+from benchmarks.data.repositories import Repository, Row, Sources, listed
 from benchmarks.data.writing import with_folder
 from seq_nodes.streams import Array
 
@@ -23,6 +23,11 @@ AMBIENCES = {
     "slide_projector": "things/slide-projector",
     "subway_station": "places/subway-station",
 }
+HELD_OUT = (
+    "birds", "coffee_shop", "morning_in_a_village", "moving_train", "night", "seaside",
+    "wind_in_palm_trees",
+)  # fmt: skip
+"""Backgrounds that are used for no decision about the detector."""
 _SILENT = 2.5 / 32768
 _SOUND_SILENT, _SOUND_MAX_S, _OPUS_GAIN, _OPUS_COMPRESSION = 1e-4, 8, 0.9, 0.9
 _CREDIT_COLUMNS = "file", "recording", "licence", "credit", "origin"
@@ -56,9 +61,12 @@ def corpus(sources: Sources, out: Path) -> None:
 
 def ambiences(sources: Sources, out: Path) -> None:
     paths = {scene: f"public/sounds/{name}.mp3" for scene, name in AMBIENCES.items()}
-    folder = sources.open("moodist").extract(paths.values())
-    for scene, path in paths.items():
-        _write_flac(out / f"audio/background/{scene}/0.flac", _joined([folder / path]))
+    _write_backgrounds(sources.open("moodist"), paths, out)
+
+
+def held_out_ambiences(sources: Sources, out: Path) -> None:
+    paths = {scene: f"app/src/main/assets/{scene}.mp3" for scene in HELD_OUT}
+    _write_backgrounds(sources.open("noice"), paths, out)
 
 
 def drone(sources: Sources, out: Path) -> None:
@@ -76,6 +84,12 @@ def yamnet(sources: Sources, out: Path) -> None:
     name = "yamnet_audio_classifier_with_metadata.tflite"
     path = f"tensorflow_lite_support/cc/test/testdata/task/audio/{name}"
     (sources.open("yamnet").extract([path]) / path).rename(out / "yamnet.tflite")
+
+
+def _write_backgrounds(repository: Repository, paths: dict[str, str], out: Path) -> None:
+    folder = repository.extract(paths.values())
+    for scene, path in paths.items():
+        _write_flac(out / f"audio/background/{scene}/0.flac", _joined([folder / path]))
 
 
 def _pieces(row: Row) -> list[str]:

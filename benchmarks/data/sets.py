@@ -41,6 +41,7 @@ SETS = {
     "kinect": DataSet(kinect.kinect, ["skeleton/sensor", "skeleton/multi"]),
     "audio": DataSet(audio.corpus, [*_CORPUS, "audio/events", "audio/machines"]),
     "ambiences": DataSet(audio.ambiences, _backgrounds(*audio.AMBIENCES)),
+    "held_out_ambiences": DataSet(audio.held_out_ambiences, _backgrounds(*audio.HELD_OUT)),
     "drone": DataSet(audio.drone, ["drone"]),
     "labs": DataSet(recordings.labs, _labelled("lab_one", "lab_two")),
     "yard": DataSet(recordings.yard, _labelled("yard")),

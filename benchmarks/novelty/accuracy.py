@@ -1,6 +1,6 @@
 """The detector's accuracy beside its rivals, as Markdown tables.
 
-    python -m benchmarks novelty.accuracy [--keep FOLDER] [TABLE...]
+    python -m benchmarks novelty.accuracy [--keep FOLDER] [--held-out] [TABLE...]
 
 About 20 minutes of one core, half of it to train the paper preset.
 """
@@ -82,6 +82,16 @@ def by_scene(scenes):
     table("By scene", ["Scene", *HEADER], [*rows, ["All", *summary(results.values())]])
 
 
+def mixes(scenes):
+    results = [
+        [measure(mix, s, partial(detect, mix.model(s))) for s in mix.names]
+        for mix in map(scenes.remixed, range(3))
+    ]
+    rows = [[seed, *summary(each)] for seed, each in enumerate(results)]
+    mean = summary([result for each in results for result in each])
+    table("Three mixes", ["Seed", *HEADER], [*rows, ["Mean", *mean]])
+
+
 def rivals(scenes):
     def finder(fit, scene):
         return rival(fit, scenes.audio(scene, "train"))
@@ -148,4 +158,4 @@ def sensitivity(scenes):
 
 
 if __name__ == "__main__":
-    main(__doc__, by_scene, ablation, sensitivity, rivals, paper)
+    main(__doc__, by_scene, mixes, ablation, sensitivity, rivals, paper)

@@ -1,6 +1,7 @@
 """What the detector's benchmarks share: the test scenes, their models and the command line."""
 
 import argparse
+import csv
 import pickle
 import tempfile
 from pathlib import Path
@@ -25,20 +26,29 @@ class Found(NamedTuple):
 class Scenes:
     """The scenes' files and models, made on first use and kept in a folder."""
 
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, held_out=False):
         self._folder = folder
-        self._mixes = folder / f"seed{seed}"
+        self._held_out = held_out
+        self._mixes = folder / f"{'held_out_' * held_out}seed{seed}"
         if not self._mixes.exists():
             unfinished = folder / "unfinished"
-            bench.make(unfinished, seed)
+            bench.make(unfinished, seed, bench.HELD_OUT_SEEDS if held_out else bench.SCENE_SEEDS)
             unfinished.rename(self._mixes)
         self.names = sorted(path.name for path in self._mixes.iterdir())
+
+    def remixed(self, seed):
+        return Scenes(self._folder, seed, self._held_out)
 
     def audio(self, scene, name):
         return bench.read(self._mixes / scene / f"{name}.flac")
 
     def labels(self, scene, tier):
         return bench.read_spans(self._mixes / scene / f"{tier}.csv")
+
+    def classes(self, scene, tier):
+        """Return the class of each label, such as `siren`."""
+        with open(self._mixes / scene / f"{tier}.csv", newline="") as file:
+            return [row["label"] for row in csv.DictReader(file)]
 
     def model(self, scene):
         return self.kept(f"default-{scene}", lambda: train(sounds(self.audio(scene, "train"))))
@@ -60,8 +70,8 @@ def train(*recordings, **settings):
     return train_novelty(recordings, NoveltyTraining(**settings))
 
 
-def detect(model, samples, changes=()):
-    detector = Detector(model)
+def detect(model, samples, changes=(), settings=None):
+    detector = Detector(model, settings)
     found = [*map(detector.update, [*changes, *sounds(samples)]), detector.flush()]
     rows = np.concatenate([each.scores for each in found])
     features = model.preset.features
@@ -93,8 +103,9 @@ def main(description, *tables):
     parser.add_argument("tables", nargs="*", help=f"of {', '.join(by_name)}; all by default")
     parser.add_argument("--keep", type=Path, help="keep scenes and models here, and reuse them")
     parser.add_argument("--seed", type=int, default=0, help="chooses the mixes")
+    parser.add_argument("--held-out", action="store_true", help="use the seven held-out scenes")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        scenes = Scenes(arguments.keep or Path(scratch), arguments.seed)
+        scenes = Scenes(arguments.keep or Path(scratch), arguments.seed, arguments.held_out)
         for name in arguments.tables or by_name:
             by_name[name](scenes)

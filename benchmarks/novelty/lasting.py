@@ -18,6 +18,11 @@ from benchmarks.novelty.data import (
 )
 
 SECONDS = 120
+DRONE_THIRDS = {
+    **{f"every third flight from {n + 1}": range(n, 39, 3) for n in range(3)},
+    **{f"flights {n + 1} to {n + 13}": range(n, n + 13) for n in range(0, 39, 13)},
+}
+"""Flights 1 to 13 are figures of eight, and the others are squares."""
 
 
 def share(spans, start_s, stop_s):
@@ -94,11 +99,15 @@ def machines(scenes):
         for name, pattern in ("normal", "test/normal*"), ("faulty", "test/anomaly*"):
             yield row(f"Gear, {name} run", model, [np.concatenate(clips(gear, pattern))])
             yield row(f"Gear, {name} clips of 10 s", model, clips(gear, pattern))
-        flights = clips(data_path("drone"), "normal/*")
-        model = scenes.kept("drone", lambda: train(*map(sounds, flights[::3])))
-        del flights[::3]
-        yield row("Drone, normal flights", model, flights)
-        yield row("Drone, a broken propeller", model, clips(data_path("drone"), "1_broken/*"))
+        flights, broken = (
+            clips(data_path("drone"), f"{kind}/*") for kind in ("normal", "1_broken")
+        )
+        for third, numbers in DRONE_THIRDS.items():
+            learnt = [sounds(flights[number]) for number in numbers]
+            model = scenes.kept(f"drone {third}", lambda learnt=learnt: train(*learnt))
+            others = [flight for number, flight in enumerate(flights) if number not in numbers]
+            yield row(f"Drone trained on {third}: other normal flights", model, others)
+            yield row(f"Drone trained on {third}: a broken propeller", model, broken)
 
     table("Machines", ["Recordings", "With an event", "Time in events, %"], rows())
 

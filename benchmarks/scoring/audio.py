@@ -11,6 +11,7 @@ import numpy as np
 import soundfile
 
 from benchmarks.data import data_path
+from benchmarks.data.audio import HELD_OUT
 from seq_nodes.evaluation.novelty.spans import as_spans, span_measures
 
 RATE = 16_000
@@ -23,6 +24,7 @@ SCENE_SEEDS = {
     "sailboat": 5, "slide_projector": 6, "subway_station": 7,
 }  # fmt: skip
 """Each scene's part of the random seed. The published figures depend on these numbers."""
+HELD_OUT_SEEDS = {scene: 100 + number for number, scene in enumerate(HELD_OUT)}
 
 
 def read(path):
@@ -82,7 +84,7 @@ def make(out, seed, scenes=SCENE_SEEDS):
         folder.mkdir(parents=True, exist_ok=True)
         files = {"train": train, "clean": rest}
         for tier, level_db in TIERS_DB.items():
-            rng = np.random.default_rng([seed, SCENE_SEEDS[scene], level_db])
+            rng = np.random.default_rng([seed, (SCENE_SEEDS | HELD_OUT_SEEDS)[scene], level_db])
             files[tier], labels = mix(rest, events, level_db, rng)
             with open(folder / f"{tier}.csv", "w", newline="") as file:
                 csv.writer(file).writerows([("onset_s", "offset_s", "label"), *labels])

@@ -12,9 +12,11 @@ from seq_nodes.novelty.frontend.features import SILENCE
 from seq_nodes.novelty.frontend.stream import Block, Heard, Mute, Stream
 from seq_nodes.novelty.learning.dataset import Examples
 from seq_nodes.novelty.learning.learner import Learner
+from seq_nodes.novelty.learning.urgent_gate import UrgentGate
 from seq_nodes.novelty.listening.event_log import CANNOT_ACCEPT, EventLog
 from seq_nodes.novelty.listening.protocols import Listener, Normal, dead_power
 from seq_nodes.novelty.model import NoveltyModel
+from seq_nodes.novelty.scoring.names import Tagger
 from seq_nodes.novelty.settings import DetectorSettings, SiteSettings
 from seq_nodes.streams import Array
 
@@ -48,7 +50,9 @@ class Detector:
         self._stream = Stream(
             self._features, settings.mute_holdoff_s, self._model.contexts, gather_s
         )
-        self._logs = [EventLog(each) for each in (settings, *alternatives)]
+        tagger = Tagger(settings.sound_names_model) if settings.sound_names_model else None
+        self._gate = UrgentGate(self._features, tagger) if tagger else None
+        self._logs = [EventLog(each, tagger) for each in (settings, *alternatives)]
         self._listeners: dict[str, Listener] = {}
         self._listener: Listener | None = None
         self._events: list[Event] = []
@@ -70,6 +74,8 @@ class Detector:
 
     @settings.setter
     def settings(self, settings: DetectorSettings) -> None:
+        if settings.sound_names_model != self.settings.sound_names_model:
+            raise InputError("sound_names_model cannot change while a detector runs")
         self._logs[0].settings = settings
         self._stream.holdoff_s = settings.mute_holdoff_s
 
@@ -90,7 +96,7 @@ class Detector:
     @property
     def active(self) -> bool:
         """Whether any event is open."""
-        return bool(self._logs[0].open)
+        return self._logs[0].active
 
     @property
     def accepted(self) -> tuple[AcceptedSound, ...]:
@@ -111,7 +117,7 @@ class Detector:
         return self._detection(scores)
 
     def sound_of(self, event_id: int) -> AcceptedSound:
-        """What accepting an event would store. Raises InputError if it cannot be accepted."""
+        """Return what accepting an event would store. Raise InputError if it cannot be."""
         if self._features.audible:
             raise InputError(CANNOT_ACCEPT)
         return self._logs[0].sound_of(event_id)
@@ -121,8 +127,7 @@ class Detector:
         sound = self.sound_of(event_id)
         if not self._model.find(sound):
             self._set_model(self._model.with_accepted(sound))
-        if event_id in self._logs[0].open:
-            self._logs[0].dismissed[event_id] = sound
+        self._logs[0].dismiss(event_id)
         return self._model.find(sound) or sound
 
     def undo_accept(self, number: int) -> None:
@@ -169,6 +174,11 @@ class Detector:
     def _warning(self) -> str:
         learner = self.learners.get(self.context)
         where = f" in context {self.context!r}" if self.context else ""
+        if learner and learner.beginning and self._gate and self._gate.name:
+            return (
+                f"learning{where} waits for a sound named {self._gate.name} to end; "
+                "if it is normal, add that name to normal_sound_names"
+            )
         if not self._normal(self.context):
             first_s = (learner or Learner(self._model.preset, self._site.learning_s)).first_s
             return f"no events{where} until {first_s:g} s of normal sound have been learnt"
@@ -176,13 +186,13 @@ class Detector:
             return f"learning{where} waits for a lasting event to end; if normal, accept it"
         if learner and learner.withheld_id:
             return (
-                f"the sound of event {learner.withheld_id} keeps coming, so it is not learnt"
-                f"{where}; if normal, accept it"
+                f"the sound of event {learner.withheld_id} keeps coming or is urgent, "
+                f"so it is not learnt{where}; if normal, accept it"
             )
         return ""
 
     def _set_model(self, model: NoveltyModel) -> None:
-        """The open events of a context whose normal changes end."""
+        """Use this model. If it changes a context, that context's open events end."""
         earlier, self._model = self._model, model
         for context in list(self._listeners):
             if model.contexts.get(context) is not earlier.contexts.get(context):
@@ -215,11 +225,13 @@ class Detector:
             self._drop_listener(part.context)
         scores = self._score(part)
         self._collect_events()
-        since = self._listener.lasting_since if self._listener else None
+        since = self._logs[0].lasting_since
         novel = any(each["novel"].any() for each in scores)
-        if scores and self._run_frames <= self._features.stretch and learner.wary:
+        if scores and self._run_frames <= self._features.stretch and learner.skips_warm_up:
             part = part._replace(muted=np.ones_like(part.muted))  # the warm-up opens no event
-        learner.add(part, novel, None if since is None else since + self._run_start)
+        gate = self._gate if learner.beginning else None
+        for admitted in gate.admit(part, self.settings.normal_names) if gate else [part]:
+            learner.add(admitted, novel, None if since is None else since + self._run_start)
         return scores
 
     def _score(self, block: Block) -> list[Array]:
@@ -267,7 +279,7 @@ class Detector:
 def sweep(
     model: NoveltyModel, sounds: Iterable[Heard], settings: Sequence[DetectorSettings]
 ) -> list[list[Event]]:
-    """The ended events that a Detector would give with each of the settings, scoring only once."""
+    """Return the ended events for each of the settings. The sound is scored only once."""
     detector = Detector(model, settings[0], settings[1:])
     found: list[list[Event]] = [[] for _ in settings]
 

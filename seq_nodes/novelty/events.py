@@ -81,9 +81,11 @@ class AcceptedSound:
     loudest_db: float
     """The level of its loudest second."""
     signatures: Array = field(repr=False)
-    """[moment, SIGNATURE_SIZE]"""
+    """[excerpt, SIGNATURE_SIZE]"""
     floor: Array | None = field(repr=False)
     """[band] the steady powers while it sounded, if it lasted."""
+    name: str | None = None
+    """As in an Event, or None if it was accepted with no names model."""
 
     @property
     def lasting(self) -> bool:
@@ -100,7 +102,8 @@ class AcceptedSound:
             date = datetime.fromtimestamp(self.onset_ns // NS, timezone.utc)
             when = f"{date:%Y-%m-%d %H:%M:%S} UTC"
         where = f" in {self.context!r}" if self.context else ""
+        name = f"{self.name}, " if self.name else ""
         return (
-            f"{self.number}: {self.duration_s:.1f} s around {self.peak_hz:.0f} Hz at "
+            f"{self.number}: {name}{self.duration_s:.1f} s around {self.peak_hz:.0f} Hz at "
             f"{self.level_db:.0f} dB, heard at {when}{where}"
         )

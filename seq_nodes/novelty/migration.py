@@ -12,10 +12,10 @@ from seq_nodes.novelty.listening.default import DefaultNormal
 from seq_nodes.novelty.listening.paper import PaperNormal
 from seq_nodes.novelty.listening.protocols import Normal
 from seq_nodes.novelty.scoring.drift import Floors, tolerance
-from seq_nodes.novelty.scoring.evidence import SITE_VRNN, SOFTNESS, ScoreScale
+from seq_nodes.novelty.scoring.evidence import LINEAR_NATS, SITE_VRNN, ScoreScale
 from seq_nodes.novelty.scoring.profile import Profile
-from seq_nodes.novelty.scoring.rules import Peaks
 from seq_nodes.novelty.scoring.scorer import checked_vrnn
+from seq_nodes.novelty.scoring.sensitivity import Peaks
 from seq_nodes.novelty.scoring.vrnn import Vrnn
 from seq_nodes.streams import Array
 
@@ -73,7 +73,7 @@ def _score_scale(arrays: dict[str, Array], calibration: dict[str, Any]) -> Score
     evidence = np.clip(
         [calibration["median"], calibration["median"] + calibration["spread"]], 0, 50
     )
-    return ScoreScale(ceiling, *(ceiling - SOFTNESS * np.expm1(evidence)).tolist())
+    return ScoreScale(ceiling, *(ceiling - LINEAR_NATS * np.expm1(evidence)).tolist())
 
 
 MIGRATIONS: Migrations = {1: _from_format_1}

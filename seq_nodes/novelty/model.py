@@ -59,7 +59,9 @@ class NoveltyModel:
             header["contexts"].append({"name": name, "values": values})
             arrays |= {f"context{n}/{key}": array for key, array in own.items()}
         for n, sound in enumerate(self.accepted):
-            header["accepted"].append({key: getattr(sound, key) for key in _ACCEPTED_VALUES})
+            values = {key: getattr(sound, key) for key in _ACCEPTED_VALUES}
+            named = {} if sound.name is None else {"name": sound.name}
+            header["accepted"].append(values | named)
             arrays[f"accepted{n}/signatures"] = sound.signatures
             if sound.floor is not None:
                 arrays[f"accepted{n}/floor"] = sound.floor
@@ -143,4 +145,5 @@ def _accepted_sound(values: dict[str, Any], arrays: dict[str, Array]) -> Accepte
     if floor is not None and (floor.shape != (SPECTRUM.size,) or floor.min() <= 0):
         raise ValueError("an impossible floor")
     typed = {key: kind(values[key]) for key, kind in _ACCEPTED_VALUES.items()}
-    return AcceptedSound(**typed, signatures=signatures, floor=floor)
+    name = str(values["name"]) if "name" in values else None
+    return AcceptedSound(**typed, signatures=signatures, floor=floor, name=name)

@@ -1,4 +1,4 @@
-"""The files in which a site keeps what it has learnt, and how far it has got with the rest."""
+"""The files that hold a site's model, and the progress of its learning."""
 
 import hashlib
 from contextlib import suppress
@@ -17,7 +17,7 @@ PROGRESS_KIND = "novelty_progress"
 
 
 class ModelStore:
-    """Keeps a model at `path`; or, beside it, what has been added to a model that was given."""
+    """Stores a model at `path`. What is added to a given model goes to a file beside `path`."""
 
     def __init__(
         self, path: Path, given: NoveltyModel | None, preset: Preset, read_only: bool
@@ -29,7 +29,7 @@ class ModelStore:
         self._read_only = read_only
         self._version = self._file_version()
         self.model = self._load() if self._version else self._given
-        """As the file last had it."""
+        """The model as it was last read or written."""
 
     def exchange(self, model: NoveltyModel) -> NoveltyModel:
         """Save what has changed in `model`, and return it with what other writers have saved."""
@@ -53,7 +53,7 @@ class ModelStore:
             )
 
     def load_progress(self) -> dict[str, Examples]:
-        """What had been gathered for each context."""
+        """Return the stored examples of each context."""
         features = self.model.preset.features
         if features.audible or not self._progress_path.exists():
             return {}

@@ -44,7 +44,9 @@ class Optimiser:
         self._parameters = [parameter for parameter in parameters if parameter.requires_grad]
         self._inner: optim.Optimizer
         if not schedule.precondition_steps:
-            self._inner = optim.AdamW(self._parameters, weight_decay=schedule.weight_decay)
+            self._inner = optim.AdamW(
+                self._parameters, weight_decay=schedule.weight_decay, fused=True
+            )
             return
         from pytorch_optimizer import SOAP
 

@@ -34,6 +34,13 @@ def with_tone(audio, start_s, end_s, amplitude=0.04, hz=2000):
     return (audio + tone).astype(np.float32)
 
 
+def with_siren(audio, start_s, end_s, amplitude=0.1):
+    t = np.arange(len(audio)) / RATE
+    phase = 2 * np.pi * 1100 * t + 400 * np.sin(2 * np.pi * 0.7 * t)
+    siren = np.sin(phase) + np.sin(2 * phase) / 3
+    return np.float32(audio + amplitude * siren * ((t >= start_s) & (t < end_s)))
+
+
 def messages(audio, size=512, rate=RATE, start_ns=0, stated=None, stamped=True):
     return [
         Sound(audio[i : i + size], stated or rate, start_ns + i * NS // rate, stamped)

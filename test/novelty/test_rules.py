@@ -8,9 +8,10 @@ from scipy.ndimage import binary_erosion, find_objects, label, minimum_filter1d
 
 from seq_nodes.errors import InputError
 from seq_nodes.novelty import DetectorSettings
-from seq_nodes.novelty.listening.paper import PaperNormal
-from seq_nodes.novelty.scoring.beliefs import LAGS
-from seq_nodes.novelty.scoring.rules import BeliefRule, PaperRule, Peaks, peaks_in
+from seq_nodes.novelty.listening.paper import PaperNormal, PaperRule
+from seq_nodes.novelty.scoring.general import LAGS
+from seq_nodes.novelty.scoring.hysteresis import Hysteresis
+from seq_nodes.novelty.scoring.sensitivity import Peaks
 
 
 def looking_ahead(scores):
@@ -52,33 +53,31 @@ def beliefs(runs):
     ("runs", "expected"),
     [
         ([(2, 100)], []),
-        ([(3, 100)], [(50, 150)]),
+        ([(5, 100)], [(50, 150)]),
         ([(9, 1)], [(50, 51)]),
         ([(2, 60), (9, 2), (2, 30)], [(50, 142)]),
         ([(9, 10), (-9, 12), (2, 10)], [(50, 82)]),
         ([(9, 10), (-9, 30), (9, 10)], [(50, 60), (90, 100)]),
     ],
-    ids=["unsure", "sustained", "knock", "back-dated", "pause", "two"],
+    ids=["unsure", "sure", "knock", "back-dated", "pause", "two"],
 )
-def test_the_belief_rule(runs, expected):
-    rule, found = BeliefRule(earliest=0), []
+def test_the_hysteresis(runs, expected):
+    rule, found = Hysteresis(), []
     for step, row in enumerate(beliefs(runs).tolist(), 1):
-        if rule.step(2 * step, row, opening=4):
+        if rule.step(2 * step, row, threshold=4):
             span = rule.close(cut_short=False)
             found.append((span.onset, span.offset))
     assert found == expected
 
 
 def test_each_sound_has_one_peak():
-    assert peaks_in(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])) == pytest.approx(
-        [5.3, 1], abs=0.1
-    )
+    assert Peaks.of(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])).log_odds == (5, 1)
 
 
 def test_a_site_raises_the_opening_level_to_keep_the_rate_but_ignores_a_few_sounds():
-    general = [Peaks().opening(rate) for rate in (0.1, 10, 600)]
+    general = [Peaks().threshold(rate) for rate in (0.1, 10, 600)]
     assert general == sorted(general, reverse=True)
-    assert Peaks((20, 20, 1), heard_s=60).opening(10) == general[1]
-    assert Peaks((20,) * 9, heard_s=60).opening(10) == general[1]
+    assert Peaks((20, 20, 1), heard_s=60).threshold(10) == general[1]
+    assert Peaks((20,) * 9, heard_s=60).threshold(10) == general[1]
     busy = Peaks(tuple(np.linspace(5.5, 4.5, 100)), heard_s=7200)
-    assert sum(peak > busy.opening(10) for peak in busy.log_odds) == 20
+    assert sum(peak > busy.threshold(10) for peak in busy.log_odds) == 20

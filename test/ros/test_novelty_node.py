@@ -11,7 +11,8 @@ import rclpy.subscription
 import soundfile
 import soxr
 from diagnostic_msgs.msg import DiagnosticArray
-from live import NOVELTY, START_NS, audio_messages, await_delivery, rows, tick, values_of
+from live import CAN_STALL, NOVELTY, START_NS, audio_messages, await_delivery, rows, tick, values_of
+from novelty.listening import with_siren
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import PointCloud2, PointField
@@ -221,6 +222,19 @@ def test_settings_are_changed_live(graph):
     np.testing.assert_allclose(spans(graph), [[11, 13]], atol=0.25)
 
 
+def test_an_event_is_named_and_shown_until_its_name_is_made_normal(graph, yamnet):
+    _, publisher = connect(graph, sound_names_model=yamnet)
+    arrays = graph.listen(f"{NOVELTY}/markers", MarkerArray)
+    audio = with_siren(ROOM[:96_000], 2, 4)
+    play(graph, publisher, audio_messages(audio))
+    assert [event["name"] for event in graph.until(lambda: events(graph))] == ["alarm"]
+    graph.until(lambda: arrays and any("(alarm)" in marker.text for marker in arrays[-1].markers))
+
+    assert not graph.set(NOVELTY, normal_sound_names="alarms").successful
+    assert graph.set(NOVELTY, normal_sound_names="alarm").successful
+    assert play(graph, publisher, audio_messages(audio, START_NS + 6 * NS))["events"] == "1"
+
+
 def test_the_site_is_learnt_saved_and_loaded_again(graph, tmp_path):
     node, publisher = connect(graph, novelty_model="", learning_s=20)
     arrays = graph.listen(f"{NOVELTY}/markers", MarkerArray)
@@ -253,31 +267,20 @@ def test_the_site_is_learnt_saved_and_loaded_again(graph, tmp_path):
     assert learnt in [path.read_bytes() for path in folder.glob("*.npz")]
 
 
-STALLS_ON_SIGUSR1 = """
-import os, signal, sys
-from seq_nodes.ros.main import main
-signal.signal(signal.SIGUSR1, lambda *_: (os.write(1, b"stalled"), os.read(0, 1)))
-main(sys.argv.pop(1))
-"""
-
-
 def test_mute_covers_what_was_heard_meanwhile_even_after_a_stall(graph):
     """Only the executor stalls. After SIGSTOP, DDS may deliver the topics in any order."""
-    stalling = {"program": ("-c", STALLS_ON_SIGUSR1), "popen": {"stdin": subprocess.PIPE}}
-    node, publisher = connect(graph, use_sim_time=True, **stalling)
+    node, publisher = connect(graph, use_sim_time=True, **CAN_STALL)
     mute, clock = graph.publisher(f"{NOVELTY}/mute", Bool), graph.publisher("clock", Clock)
     play(graph, publisher, audio_messages(ROOM[:48_128]))
     samples = np.concatenate([SIREN[:8192], ROOM[:16_384], SIREN[:8192], ROOM[:16_384]])
-    node.popen.send_signal(signal.SIGUSR1)
-    graph.until(lambda: "stalled" in node.output)
-    for index, message in enumerate(audio_messages(samples, START_NS + 3_008_000_000)):
-        if index in (46, 66):  # round the second siren
-            mute.publish(Bool(data=index == 46))
-        tick(clock, START_NS + 3_008_000_000 + (index + 1) * 32_000_000)
-        publisher.publish(message)
-    for each in (publisher, mute, clock):
-        await_delivery(each)
-    node.popen.stdin.close()
+    with graph.stalled(node):
+        for index, message in enumerate(audio_messages(samples, START_NS + 3_008_000_000)):
+            if index in (46, 66):  # round the second siren
+                mute.publish(Bool(data=index == 46))
+            tick(clock, START_NS + 3_008_000_000 + (index + 1) * 32_000_000)
+            publisher.publish(message)
+        for each in (publisher, mute, clock):
+            await_delivery(each)
     graph.health(NOVELTY, lambda h: h["received"] == str(94 + 96))
     np.testing.assert_allclose(spans(graph), [[3, 3.5]], atol=0.25)
 

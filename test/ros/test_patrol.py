@@ -43,6 +43,8 @@ class Patrol:
         publisher = self.graph.publisher(f"{NOVELTY}/{topic}", type(message))
         publisher.publish(message)
         await_delivery(publisher)
+        for _ in range(2):  # a whole status period: the next chunk counts as recorded 0.2 s ago
+            self.graph.health(NOVELTY)
         self.graph.node.destroy_publisher(publisher)
 
     def hear(self, samples):

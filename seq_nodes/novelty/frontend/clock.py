@@ -35,7 +35,7 @@ class SampleClock:
     def __init__(self, sound: Sound) -> None:
         self.rate_hz = sound.rate_hz
         self.counted_rate_hz = 0.0
-        """Samples received for each second of the stamps, if that is lastingly not `rate_hz`."""
+        """The measured rate of samples, if it has differed from `rate_hz` for a long time."""
         self._last_ratio = 1.0
         self._origin_ns = sound.stamp_ns
         self._count = 0
@@ -45,9 +45,9 @@ class SampleClock:
         self._rate_mark = (sound.stamp_ns, 0)
 
     def place(self, sound: Sound) -> tuple[int, Join]:
-        """The time of the sound's first sample, and how it joins on."""
+        """Return the time of the sound's first sample, and how it follows the sound before."""
         join = Join.SEAMLESS
-        # A zero or repeated stamp says nothing, so the count carries on alone.
+        # A zero or repeated stamp is ignored, and the count of samples gives the time.
         if sound.stamp_ns not in (0, self._last_stamp_ns):
             error_ns = sound.stamp_ns - self._now_ns()
             length_ns = len(sound.samples) * NS // self.rate_hz
@@ -105,7 +105,7 @@ class SampleClock:
         if not -JUMP_NS < step_ns < JUMP_NS + 8 * length_ns:
             self._rate_mark = (stamp_ns, self._count)
         elif stamp_ns - mark_ns >= RATE_WINDOW_NS:
-            # A stall or a burst spoils one window, so it takes two that agree.
+            # A stall or a burst spoils one window, so two windows must agree.
             ratio = (self._count - mark_count) * NS / (stamp_ns - mark_ns) / self.rate_hz
             wrong = abs(ratio - 1) > RATE_TOLERANCE > abs(ratio / self._last_ratio - 1)
             self.counted_rate_hz, self._last_ratio = wrong * ratio * self.rate_hz, ratio

@@ -48,6 +48,8 @@ class Block(NamedTuple):
     first: int
     """How many frames of the run came before."""
     context: str
+    samples: Array = np.empty(0, np.float32)
+    """[frame, channel, sample] the audio at 16 kHz, without the overlap of frames."""
 
     def stretches(self, length: int) -> Iterator["Block"]:
         """The block, cut wherever the run has had a multiple of `length` frames."""
@@ -55,9 +57,8 @@ class Block(NamedTuple):
         while start < len(self.frames):
             first = self.first + start
             part = slice(start, start + length - first % length)
-            yield Block(
-                self.frames[part], self.times_ns[part], self.muted[part], first, self.context
-            )
+            frames, times_ns, muted = self.frames[part], self.times_ns[part], self.muted[part]
+            yield Block(frames, times_ns, muted, first, self.context, self.samples[part])
             start = part.stop
 
     @property
@@ -136,9 +137,11 @@ class Stream:
             self._restart(frames.start_ns)
         values = self._features.frames(frames.windows)
         times_ns = frames.start_ns + self._frame_ns * np.arange(len(values))
-        step = self._features.step
+        step, hop = self._features.step, self._features.hop
+        margin = (self._features.width - hop) // 2
+        samples = frames.windows[..., margin : margin + hop].reshape(len(values), -1, hop)
         # A change applies to the first step that has any sample from its time on.
-        reach_ns = ((step - 1) * self._features.hop + self._features.width) * NS // RATE_HZ
+        reach_ns = ((step - 1) * hop + self._features.width) * NS // RATE_HZ
         while len(values):
             self._now_ns = int(times_ns[0])
             while self._waiting and self._waiting[0].stamp_ns <= self._now_ns + reach_ns:
@@ -150,10 +153,12 @@ class Stream:
             muted = np.full(count, self.muted)
             if self._held_until_ns is not None:
                 muted |= times_ns[:count:step].repeat(step) < self._held_until_ns
-            block = Block(values[:count], times_ns[:count], muted, self._count, self.context)
+            block = Block(
+                values[:count], times_ns[:count], muted, self._count, self.context, samples[:count]
+            )
             self._count += count
             self._now_ns += count * self._frame_ns
-            values, times_ns = values[count:], times_ns[count:]
+            values, times_ns, samples = values[count:], times_ns[count:], samples[count:]
             yield block
 
     def _restart(self, start_ns: int) -> None:

@@ -30,7 +30,7 @@ class _Found(NamedTuple):
 
 
 def calibrate(model: NoveltyModel, recordings: Iterable[Iterable[Heard]]) -> NoveltyModel:
-    """The same model, with thresholds for these recordings of normal sound.
+    """Return the model with thresholds for these recordings of normal sound.
 
     Raises InputError for audio that is too short, or from another place.
     """
@@ -49,7 +49,7 @@ def accept(
     kinds: Collection[int] = (),
     at_s: Collection[float] = (),
 ) -> NoveltyModel:
-    """The model with the events in these recordings accepted as normal.
+    """Return the model with the events in these recordings accepted as normal.
 
     `kinds` or `at_s`, which are seconds from a recording's first sample, choose among the events.
     """
@@ -86,7 +86,7 @@ def _found(detector: Detector, recording: Iterable[Heard]) -> Iterator[_Found]:
 
 
 def _at(found: list[_Found], time_s: float) -> list[_Found]:
-    """Of the events that cover a time, the one that began nearest to it, not one under it."""
+    """Return, of the events that cover a time, the one whose onset is nearest to it."""
     covering = [each for each in found if each.onset_s - NEAR_S <= time_s <= each.offset_s + NEAR_S]
     return sorted(covering, key=lambda each: abs(each.onset_s - time_s))[:1]
 
@@ -94,4 +94,4 @@ def _at(found: list[_Found], time_s: float) -> list[_Found]:
 def _repeats(sound: AcceptedSound, earlier: AcceptedSound) -> bool:
     similarity = (sound.signatures @ earlier.signatures.T).max(axis=1).mean()
     louder = sound.loudest_db > earlier.loudest_db + REPEAT_DB
-    return similarity > REPEAT and not louder and not sound.lasting
+    return similarity > REPEAT and sound.name == earlier.name and not louder and not sound.lasting

@@ -64,7 +64,7 @@ class Examples:
         return examples
 
     def stored(self) -> dict[str, Array]:
-        """Too little to rebuild speech from: a third of each stretch, shuffled, and their means."""
+        """Return a third of each stretch, shuffled, and the means. No speech can be rebuilt."""
         order = np.random.default_rng().permutation(len(self._stretches))
         shuffled = [self._stretches[index] for index in order]
         return {
@@ -96,7 +96,7 @@ class Examples:
             stretch.event_ids = stretch.event_ids.union(event_ids)
 
     def without(self, event_ids: set[int]) -> "Examples":
-        """A copy that has not heard these events."""
+        """Return a copy without the stretches of these events."""
         other = copy.copy(self)
         other._stretches = []
         for each in self._stretches:
@@ -115,19 +115,19 @@ class Examples:
         self._rest = self._rest[:0]
 
     def frames(self) -> Array:
-        """[frame, feature] all of them."""
+        """Return [frame, feature] all frames."""
         return np.concatenate([*(each.frames for each in self._stretches), self._rest])
 
     def consecutive_frames(self) -> Array:
-        """Those that have not been through a file, in order of time."""
+        """Return the frames that were not restored from a file, in order of time."""
         return np.concatenate([*(s.frames for s in self._stretches if not s.restored), self._rest])
 
     def ordinary_frames(self) -> Array:
-        """Those outside events."""
+        """Return the frames outside events."""
         return np.concatenate([self._rest[:0], *(s.frames for s in self._stretches if not s.novel)])
 
     def means(self) -> Array:
-        """[stretch, feature] in order of time."""
+        """Return [stretch, feature] the mean of each stretch, in order of time."""
         return np.array([each.mean for each in self._stretches])
 
     def _keep(self, frames: Array, event_ids: frozenset[int]) -> None:
@@ -146,7 +146,7 @@ class Examples:
 def gather(
     features: Features, recordings: Iterable[Iterable[Heard]], least_s: float
 ) -> dict[str, Examples]:
-    """The examples of each context that has `least_s` of sound. The recordings are read once."""
+    """Read the recordings once, and return the examples of each context with `least_s` or more."""
     gathered: dict[str, Examples] = defaultdict(lambda: Examples(features))
     for recording in recordings:
         for block in _blocks(

@@ -1,4 +1,4 @@
-"""Random tones and noises, which training lays over normal sound for the network to rule out."""
+"""Random tones and noises, which the VRNN's training mixes into normal sound as negatives."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Decoys:
         self._beating = np.sqrt(2 * mel.white[0] / mel.white)
 
     def draw(self, count: int) -> Array:
-        """In units of the site's mean power."""
+        """Return `count` sequences, in units of the site's mean power."""
         rng = self._rng
         noisy = np.where(rng.random(count) < TONAL_SHARE, np.exp(rng.uniform(-6, 0, count)), 1)
         sounds = _scaled(self._noises(count), noisy) + _scaled(self._partials(count), 1 - noisy)

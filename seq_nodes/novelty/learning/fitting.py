@@ -17,19 +17,20 @@ from seq_nodes.novelty.scoring.profile import TOP
 from seq_nodes.novelty.scoring.vrnn import Sizes, State, Vrnn, initial_weights
 from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Array
+from seq_nodes.training import Optimiser, Schedule
 
 MAX_GRADIENT = 10.0
 STEPS_PER_S = 1.0
-"""More steps for each second of audio, up to the most."""
+"""Each second of audio adds this many steps to `fewest_steps`, up to `most_steps`."""
 
 ABSENT, PRESENT = 0.03, 0.15
-"""Shares of the site's mean power. A frame whose decoy lies between them teaches nothing."""
+"""Shares of the site's mean power. A frame whose decoy lies between them is not in the loss."""
 AUDIBLE = 3
-"""Nor does one whose decoy has not this many times the power of the rest, in any band."""
+"""A decoy counts only if it has this many times the power of the rest in some band."""
 BOUNDARY_NATS, BOUNDARY_GAIN = 30, 1.5
-"""The surprise that parts normal frames from decoys: a base, and a gain with the site's own."""
+"""The surprise that separates normal frames from decoys: a base, and a multiple of the site's."""
 SOFT_NATS, STEEPNESS = 50, 6
-"""Surprise is weighed on a logarithmic scale beyond this, so that no wild frame steers the fit."""
+"""Surprise is weighed on a logarithmic scale beyond this, which limits the pull of outliers."""
 MARGIN_GAIN, MARGIN_SHARE = 1.8, 3
 """How far past the boundary a decoy should lie, as it grows beyond this share of the power."""
 NORMAL_WEIGHT, DECOY_WEIGHT = 160, 40
@@ -37,7 +38,7 @@ NORMAL_WEIGHT, DECOY_WEIGHT = 160, 40
 
 
 class Fit:
-    """Climbs the ELBO of normal sound. A subclass says what a batch is, and may add to the loss."""
+    """Maximises the ELBO of normal sound. A subclass draws the batches, and gives the loss."""
 
     features: Features
     sizes: Sizes
@@ -45,34 +46,41 @@ class Fit:
     most_steps: int
     learning_rate: float
 
-    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, frames: Array, rng: np.random.Generator, start: dict[str, Array] | None = None
+    ) -> None:
+        """Training begins with the layers of `start`, or with random ones."""
         self._frames = frames
         self._rng = rng
         norms = self.features.measure(frames)
         self._norms = {name: np.asarray(norm, np.float32) for name, norm in norms.items()}
-        weights = initial_weights(self.sizes, rng)
-        self._weights = {name: torch.from_numpy(w).requires_grad_() for name, w in weights.items()}
-        self._optimiser = torch.optim.Adam(self._weights.values(), fused=True)
+        start = start or initial_weights(self.sizes, rng)
+        self._weights = {
+            name: torch.tensor(start[name], requires_grad=True)
+            for name in self.sizes.layer_shapes()
+        }
 
     def run(self, steps: int = 0) -> Iterator[tuple[float, float]]:
-        """Yields the fraction done and the mean ELBO of normal frames, after each step."""
+        """After each step, yield the fraction done and the mean ELBO of normal frames."""
         heard_s = len(self._frames) * self.features.frame_s
         steps = steps or min(self.most_steps, self.fewest_steps + round(STEPS_PER_S * heard_s))
-        for done in range(steps):
-            yield (done + 1) / steps, self._step(min(1, 2 * (1 - done / steps)))
+        schedule = Schedule(
+            steps,
+            self.learning_rate,
+            weight_decay=0,
+            max_gradient_norm=MAX_GRADIENT,
+            decay_share=0.5,
+            precondition_steps=0,
+        )
+        optimiser = Optimiser(self._weights.values(), schedule)
+        for done in range(1, steps + 1):
+            with one_torch_thread():
+                loss, elbo = self._loss()
+                optimiser.step(loss)
+            yield done / steps, elbo.item()
 
     def arrays(self) -> dict[str, Array]:
         return {name: w.detach().numpy() for name, w in self._weights.items()} | self._norms
-
-    @one_torch_thread()
-    def _step(self, rate_share: float) -> float:
-        loss, elbo = self._loss()
-        self._optimiser.zero_grad()
-        loss.backward()
-        if torch.nn.utils.clip_grad_norm_(self._weights.values(), MAX_GRADIENT).isfinite():
-            self._optimiser.param_groups[0]["lr"] = self.learning_rate * rate_share
-            self._optimiser.step()
-        return elbo.item()
 
     def _loss(self) -> tuple[torch.Tensor, torch.Tensor]:
         """The loss on a new batch, and the mean ELBO of its normal frames."""
@@ -116,8 +124,10 @@ class ContrastedFit(Fit):
     learning_rate = 8e-3
     batch = 128
 
-    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
-        super().__init__(frames, rng)
+    def __init__(
+        self, frames: Array, rng: np.random.Generator, start: dict[str, Array] | None = None
+    ) -> None:
+        super().__init__(frames, rng, start)
         self._decoys = Decoys(SNIPPET, rng)
         power = SPECTRUM.power(frames)
         self._power = np.minimum(power, np.quantile(power, TOP)).mean()  # one bang counts little

@@ -1,6 +1,6 @@
 """Learning a context by listening to it."""
 
-from seq_nodes.novelty.events import Event
+from seq_nodes.novelty.events import URGENT_NAMES, Event
 from seq_nodes.novelty.frontend.stream import Block
 from seq_nodes.novelty.learning.dataset import Examples
 from seq_nodes.novelty.learning.repeats import Repeats
@@ -40,7 +40,7 @@ class Learner:
         """Since the last block."""
         self._normal_ids: set[int] = set()
         self._normal_kinds: set[int] = set()
-        """What the user meant by asking to learn again: the events of the first seconds."""
+        """When relearning, the events of the first seconds and their kinds count as normal."""
         self._room_changed = False
 
     @property
@@ -53,17 +53,22 @@ class Learner:
         return min(FIRST_S, self._learning_s) if self._preset.untrained else self._learning_s
 
     @property
+    def beginning(self) -> bool:
+        """Whether it is in the first seconds, whose sound is taken as normal."""
+        return self._now_s < self.first_s and not self.untrained
+
+    @property
     def withheld_id(self) -> int:
         """The last event of a sound that is still coming and is not learnt, or 0."""
         return self._repeats.latest(self._now_s)
 
     @property
-    def wary(self) -> bool:
-        """Whether a sound may be coming again, so that only what has been judged is learnt."""
+    def skips_warm_up(self) -> bool:
+        """Whether a series of events may be going on, so that a warm-up could hide one of them."""
         return self._resumed or self._repeats.going_on(self._now_s)
 
     def settled(self) -> Examples:
-        """The examples without the events that may yet turn out to last or to keep coming."""
+        """Return the examples without the events that may yet last or keep coming."""
         recent = {*self._open, *(event.event_id for event in self._ended)} - self._normal_ids
         return self.examples.without(recent | self._repeats.undecided(self._now_s))
 
@@ -80,7 +85,7 @@ class Learner:
             self._ended.append(event)
 
     def add(self, block: Block, novel: bool = False, lasting_since: int | None = None) -> None:
-        """Take a block. Only the user makes an event normal that lasts or keeps coming."""
+        """Take a block. An event that lasts, keeps coming or is urgent is not learnt."""
         if self.progress == 1:
             return
         if lasting_since is not None and self._again:
@@ -97,10 +102,10 @@ class Learner:
             self.examples.drop_last(block.first - lasting_since)
         self.paused = lasting_since is not None
         for event in ended:
-            self._judge(event)
+            self._withhold_if_needed(event)
 
     def renew(self) -> bool:
-        """Make the untrained model anew if it is time to. True if so."""
+        """Make the untrained model anew if that is due. Return whether it was."""
         heard_s = self.examples.heard_s
         due = heard_s >= max(self.first_s, 2 * self._renewed_s)
         if self._again or not (self._preset.untrained and due):
@@ -112,10 +117,10 @@ class Learner:
         self._renewed_s = heard_s
         return True
 
-    def _judge(self, event: Event) -> None:
+    def _withhold_if_needed(self, event: Event) -> None:
         if event.event_id in self._normal_ids:
             self._normal_kinds.add(event.kind)
-        if event.kind in self._normal_kinds:
+        if event.kind in self._normal_kinds and event.name not in URGENT_NAMES:
             return
         if withheld_ids := self._repeats.add(event, self._now_s):
             self.examples = self.examples.without(withheld_ids)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from seq_nodes.novelty.events import Event
-from seq_nodes.novelty.listening.episode import LASTING_S
+from seq_nodes.novelty.events import URGENT_NAMES, Event
+from seq_nodes.novelty.listening.novel_sound import LASTING_S
 from seq_nodes.streams import NS
 
 REPEATS = 4
@@ -32,11 +32,11 @@ class Repeats:
     def __init__(self) -> None:
         self._series: dict[int, _Series] = {}
         self._event_ids: dict[int, set[int]] = defaultdict(set)
-        self._insistent: set[int] = set()
-        """The kinds that have kept coming."""
+        self._withheld: set[int] = set()
+        """The kinds that have kept coming, or have had an urgent name."""
 
     def add(self, event: Event, now_s: float) -> set[int]:
-        """Take an event's end. If its kind has kept coming, return the new ids of that kind."""
+        """Take an event's end. If its kind is not to be learnt, return that kind's new ids."""
         length_s = (event.offset_ns - event.onset_ns) / NS
         series = self._series.get(event.kind)
         if not series or now_s - length_s > series.over_s:
@@ -47,9 +47,9 @@ class Repeats:
         series.event_ids.append(event.event_id)
         self._event_ids[event.kind].add(event.event_id)
         often = len(series.event_ids) >= REPEATS and now_s - series.start_s >= LASTING_S
-        if often or series.sounding_s >= LASTING_S:
-            self._insistent.add(event.kind)
-        return self._event_ids.pop(event.kind) if event.kind in self._insistent else set()
+        if often or series.sounding_s >= LASTING_S or event.name in URGENT_NAMES:
+            self._withheld.add(event.kind)
+        return self._event_ids.pop(event.kind) if event.kind in self._withheld else set()
 
     def undecided(self, now_s: float) -> set[int]:
         """Return the ids of the events whose series may yet go on."""
@@ -62,5 +62,5 @@ class Repeats:
 
     def latest(self, now_s: float) -> int:
         """Return the last event of a kind that is still coming, or 0."""
-        coming = (self._series[kind] for kind in self._insistent)
+        coming = (self._series[kind] for kind in self._withheld)
         return next((each.event_ids[-1] for each in coming if now_s < each.end_s + PAUSE_S), 0)

@@ -17,6 +17,7 @@ from seq_nodes.novelty.presets import PRESETS
 from seq_nodes.novelty.scoring.evidence import SITE_VRNN, ScoreScale
 from seq_nodes.novelty.scoring.profile import Profile
 from seq_nodes.novelty.scoring.scorer import Scorer
+from seq_nodes.novelty.scoring.sensitivity import Peaks
 from seq_nodes.novelty.settings import NoveltyTraining
 from seq_nodes.streams import Array
 
@@ -76,7 +77,7 @@ def cross_calibrated(normal: DefaultNormal, frames: Array, consecutive: int) -> 
     for part in map(slice, edges, edges[1:]):
         others = replace(normal, profile=Profile.of(np.delete(frames, part, axis=0)))
         log_odds.append(others.survey(frames[part])[0])
-    return normal.with_peaks(np.concatenate(log_odds))
+    return replace(normal, peaks=Peaks.of(np.concatenate(log_odds)))
 
 
 def _train_paper(examples: Examples, settings: NoveltyTraining) -> Training:

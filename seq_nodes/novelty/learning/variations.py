@@ -1,4 +1,4 @@
-"""Normal sound as it might also have been, since a few minutes of it must stand for days."""
+"""Data augmentation for the VRNN: random gains and spectral colours for normal sound."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def colourings(deviations: tuple[float, ...], powers: Array, rng: np.random.Gene
 
 
 def varied(powers: Array, floor: Array, rng: np.random.Generator) -> Array:
-    """With other gains and colours. What stands out of the floor varies most."""
+    """Return the powers with random gains and colours. The part over the floor varies most."""
     steady = np.minimum(powers, STEADY * floor)
     ripple = np.exp(rng.normal(0, RIPPLE, powers.shape[1:]), dtype=np.float32)
     foreground = (powers - steady) * (ripple * colourings(FOREGROUND, powers, rng))

@@ -1,4 +1,4 @@
-"""The default preset: the general network, told of the site by its profile and its VRNN."""
+"""The default preset: the general network, which takes a site's profile and its VRNN's scores."""
 
 import math
 from collections.abc import Sequence
@@ -14,14 +14,14 @@ from seq_nodes.novelty.frontend.features import SPECTRUM
 from seq_nodes.novelty.frontend.stream import Block
 from seq_nodes.novelty.listening.event_log import EventLog
 from seq_nodes.novelty.listening.history import History
-from seq_nodes.novelty.listening.judge import STRETCH, Judge
+from seq_nodes.novelty.listening.layers import STRETCH, Layers
 from seq_nodes.novelty.listening.protocols import QUIET
-from seq_nodes.novelty.scoring.beliefs import Beliefs
 from seq_nodes.novelty.scoring.drift import Drift, Floors, Reading
 from seq_nodes.novelty.scoring.evidence import SITE_VRNN, ScoreScale
+from seq_nodes.novelty.scoring.general import GeneralNetwork
 from seq_nodes.novelty.scoring.profile import STEP, Profile
-from seq_nodes.novelty.scoring.rules import MAX_PEAKS, Peaks, peaks_in
 from seq_nodes.novelty.scoring.scorer import Scorer, checked_vrnn
+from seq_nodes.novelty.scoring.sensitivity import Peaks
 from seq_nodes.streams import NS, Array
 
 ELSEWHERE_SHARE = 0.4
@@ -44,7 +44,7 @@ class DefaultNormal:
 
     @classmethod
     def of(cls, frames: Array, means: Array) -> "DefaultNormal":
-        """Without a VRNN: from frames in any order, and the means of stretches in order of time."""
+        """Make a model with no VRNN, from frames in any order and stretches' means in order."""
         profile = Profile.of(frames)
         quiet_power = float(np.quantile(SPECTRUM.power(frames), QUIET))
         return cls(profile, Floors.of(means, profile.unit), quiet_power)
@@ -95,15 +95,10 @@ class DefaultNormal:
                 f"{share:.0%} of the audio is unlike the model's site, so it is from another "
                 "place or holds a lasting fault; train a model on it if it is normal"
             )
-        return self.with_peaks(log_odds)
-
-    def with_peaks(self, log_odds: Array) -> "DefaultNormal":
-        """Calibrated on these beliefs about normal sound."""
-        highest = sorted(peaks_in(log_odds), reverse=True)[:MAX_PEAKS]
-        return replace(self, peaks=Peaks(tuple(highest), len(log_odds) * STEP * SPECTRUM.frame_s))
+        return replace(self, peaks=Peaks.of(log_odds))
 
     def survey(self, frames: Array) -> tuple[Array, Array]:
-        """The log-odds after the warm-up, and each frame's drift, for frames of one run."""
+        """Return the log-odds after the warm-up, and each frame's drift, for frames of one run."""
         frames = frames[: len(frames) // STEP * STEP]
         nothing = np.zeros(len(frames), bool)
         analyser = Analyser(self)
@@ -114,7 +109,7 @@ class DefaultNormal:
 
 
 class Analysis(NamedTuple):
-    """What is known of a block before any setting matters."""
+    """The scores of a block, which depend on no setting."""
 
     log_probs: Array
     gains: Array
@@ -133,12 +128,12 @@ class Analyser:
         self.drift = Drift(normal.floors, normal.profile.unit)
         self._normal = normal
         self._scorer = Scorer(normal.vrnn, SPECTRUM, SITE_VRNN) if normal.vrnn else None
-        self._beliefs = Beliefs(normal.profile)
+        self._network = GeneralNetwork(normal.profile)
         self._stretch: list[Array] = []
 
     def analyse(self, block: Block, dead: Array, accepted_floors: Sequence[Array]) -> Analysis:
         if not block.first:
-            self._beliefs = Beliefs(self._normal.profile)
+            self._network = GeneralNetwork(self._normal.profile)
             self._stretch = []
         ignored = dead | block.muted
         gains, drifts, readings = self._follow(block, ignored, accepted_floors)
@@ -151,13 +146,13 @@ class Analyser:
             evidence = scale.inputs(np.where(ignored, scale.median, log_probs))
         frames[ignored] = self._normal.profile.background
         return Analysis(
-            log_probs, gains, drifts, self._beliefs.log_odds(frames, evidence), readings
+            log_probs, gains, drifts, self._network.log_odds(frames, evidence), readings
         )
 
     def _follow(
         self, block: Block, ignored: Array, accepted_floors: Sequence[Array]
     ) -> tuple[Array, Array, dict[int, Reading]]:
-        """Each frame has the gain and the drift that were known before its stretch."""
+        """Run the slow measure. Each frame gets the gain and drift known before its stretch."""
         gains, drifts = np.empty((2, len(ignored)), np.float32)
         readings = {}
         for part in block.stretches(STRETCH):
@@ -177,22 +172,19 @@ class DefaultListener:
         self._normal = normal
         self._logs = logs
         self._analyser = Analyser(normal)
-        self._history = History(SPECTRUM)
-        self._judges: list[Judge] = []
-
-    @property
-    def lasting_since(self) -> int | None:
-        return self._judges[0].lasting_since if self._judges else None
+        self._history = History(SPECTRUM, with_samples=bool(logs[0].tagger))
+        self._layers: list[Layers] = []
+        """For each log."""
 
     def hear(self, block: Block, dead: Array) -> Array:
         normal = self._normal
         if not block.first:
-            shared = self._history, normal.peaks, normal.scale.threshold, block.context
-            self._judges = [Judge(log, *shared) for log in self._logs]
+            shared = self._history, normal.peaks, normal.scale.threshold
+            self._layers = [Layers(log, *shared) for log in self._logs]
         floors = [sound.floor for sound in self._logs[0].accepted if sound.floor is not None]
         analysis = self._analyser.analyse(block, dead, floors)
         self._history.add(block, analysis.log_probs)
-        active = [self._judge(judge, block, dead, analysis) for judge in self._judges]
+        active = [self._find(layers, block, dead, analysis) for layers in self._layers]
 
         scores = np.empty(len(dead), SCORE_DTYPE)
         scores["time"] = block.times_ns / NS
@@ -204,8 +196,8 @@ class DefaultListener:
         return scores
 
     def close(self, reason: str) -> None:
-        for judge in self._judges:
-            judge.close(reason)
+        for layers in self._layers:
+            layers.close(reason)
 
     def health(self) -> Health:
         reading = self._analyser.drift.reading
@@ -215,13 +207,13 @@ class DefaultListener:
             drift=round(reading.drift, 2),
         )
 
-    def _judge(self, judge: Judge, block: Block, dead: Array, analysis: Analysis) -> list[bool]:
+    def _find(self, layers: Layers, block: Block, dead: Array, analysis: Analysis) -> list[bool]:
         active = []
         for part in block.stretches(STRETCH):
             start, stop = part.first - block.first, part.stop - block.first
             log_odds = analysis.log_odds[start // STEP : stop // STEP]
             background = analysis.gains[start] * self._normal.profile.background
-            active += judge.judge(part, dead[start:stop], log_odds, background)
+            active += layers.hear(part, dead[start:stop], log_odds, background)
             if not part.stop % STRETCH:
-                judge.end_stretch(part.stop, analysis.readings.get(part.stop))
+                layers.end_stretch(part.stop, analysis.readings.get(part.stop))
         return active

@@ -11,11 +11,10 @@ from seq_nodes.health import Health
 from seq_nodes.novelty.events import SCORE_DTYPE
 from seq_nodes.novelty.frontend.features import WAVEFORM
 from seq_nodes.novelty.frontend.stream import Block
-from seq_nodes.novelty.listening.episode import Episode
-from seq_nodes.novelty.listening.event_log import EventLog
+from seq_nodes.novelty.listening.event_log import Candidate, EventLog
 from seq_nodes.novelty.listening.history import History
 from seq_nodes.novelty.listening.protocols import QUIET
-from seq_nodes.novelty.scoring.rules import PaperRule
+from seq_nodes.novelty.scoring.hysteresis import Span
 from seq_nodes.novelty.scoring.scorer import Scorer, checked_vrnn
 from seq_nodes.novelty.scoring.vrnn import Sizes
 from seq_nodes.novelty.settings import DetectorSettings
@@ -27,6 +26,8 @@ PEAK_SIGMAS = 2
 ELSEWHERE_SIGMAS, ELSEWHERE_RATIO = 3, 10
 """Audio is from another place if most of it is this improbable, or its quiet differs this much."""
 WARM_UP = WAVEFORM.stretch
+MAX_PAUSE, MIN_LENGTH = 41, 60
+"""In frames: the pause that ends a span, and the length from which a span is an event."""
 
 
 @dataclass(frozen=True)
@@ -85,74 +86,91 @@ class PaperNormal:
         )
 
 
-class PaperListener:
-    lasting_since = None
+class PaperRule:
+    """Opens a span at a peak, and bridges short pauses."""
 
+    def __init__(self) -> None:
+        self.span: Span | None = None
+
+    @property
+    def long_enough(self) -> bool:
+        return bool(self.span and self.span.offset - self.span.onset >= MIN_LENGTH)
+
+    def step(self, frame: int, log_prob: float, threshold: float, peak: float) -> bool:
+        """Take one frame's score. Return whether the span has ended."""
+        if not self.span:
+            self.span = Span(frame, frame + 1) if log_prob < peak else None
+        elif log_prob < threshold:
+            self.span = Span(self.span.onset, frame + 1)
+        return bool(self.span and frame + 1 - self.span.offset >= MAX_PAUSE)
+
+
+class PaperListener:
     def __init__(self, normal: PaperNormal, logs: Sequence[EventLog]) -> None:
         self._normal = normal
-        self._logs = logs
+        self._log = logs[0]
         self._scorer = Scorer(normal.vrnn, WAVEFORM, PAPER_VRNN)
-        self._history = History(WAVEFORM)
-        self._judges = [_Judge(normal, log, self._history) for log in logs]
+        self._history = History(WAVEFORM, with_samples=bool(self._log.tagger))
+        self._finders = [_SpanFinder(normal, log, self._history) for log in logs]
 
     def hear(self, block: Block, dead: Array) -> Array:
         scores = np.zeros(len(dead), SCORE_DTYPE)
         scores["time"] = block.times_ns / NS
         scores["log_prob"] = log_probs = self._scorer.log_probs(block.frames, block.first)
-        scores["threshold"] = self._normal.threshold(self._logs[0].settings)
+        scores["threshold"] = self._normal.threshold(self._log.settings)
         self._history.add(block, log_probs)
-        active = [judge.judge(block, dead, log_probs) for judge in self._judges]
+        active = [finder.hear(block, dead, log_probs) for finder in self._finders]
         scores["novel"] = scores["novelty"] = active[0]
         return scores
 
     def close(self, reason: str) -> None:
-        for judge in self._judges:
-            judge.close(reason)
+        for finder in self._finders:
+            finder.close(reason)
 
     def health(self) -> Health:
-        threshold = round(self._normal.threshold(self._logs[0].settings), 2)
+        threshold = round(self._normal.threshold(self._log.settings), 2)
         return Health.of(threshold=threshold, background_shift_db=0.0, drift=0.0)
 
 
-class _Judge:
-    """Decides the events under one choice of settings."""
+class _SpanFinder:
+    """Runs the rule under one choice of settings, and reports its spans to the log."""
 
     def __init__(self, normal: PaperNormal, log: EventLog, history: History) -> None:
         self._normal = normal
         self._log = log
         self._history = history
         self._rule = PaperRule()
-        self._episode: Episode | None = None
+        self._background: Array | None = None
+        """The band powers before the span, once that span has been reported."""
 
-    def judge(self, block: Block, dead: Array, log_probs: Array) -> list[bool]:
-        """Returns, for each frame, whether an event was open."""
+    def hear(self, block: Block, dead: Array, log_probs: Array) -> list[bool]:
+        """Return, for each frame, whether an event was open."""
         threshold = self._normal.threshold(self._log.settings)
         peak = threshold - PEAK_SIGMAS * self._normal.sigma
-        numbers = np.arange(block.first, block.stop)
-        heeded = np.where(dead | (numbers < WARM_UP), np.inf, log_probs)
+        frames = np.arange(block.first, block.stop)
+        heeded = np.where(dead | (frames < WARM_UP), np.inf, log_probs)
         active = []
         for index, log_prob in enumerate(heeded.tolist()):
+            frame = block.first + index
             if block.muted[index]:
                 self.close("muted")
-            elif self._rule.step(block.first + index, log_prob, threshold, peak):
+            elif self._rule.step(frame, log_prob, threshold, peak):
                 self.close("silence" if dead[index] else "quiet")
-            elif self._rule.long_enough and not self._episode:
-                self._announce(block.context, threshold)
-            active.append(bool(self._episode))
-        if self._episode and self._rule.span:
-            self._episode.extend(self._rule.span.offset)
+            elif self._background is None or not frame % WAVEFORM.stretch:
+                self._report()
+            active.append(self._log.active)
         return active
 
     def close(self, reason: str) -> None:
-        if self._episode and self._rule.span:
-            self._episode.extend(self._rule.span.offset)
-            self._log.end(self._episode, self._normal.threshold(self._log.settings), reason)
-        self._episode = self._rule.span = None
+        self._report(reason)
+        self._background = self._rule.span = None
 
-    def _announce(self, context: str, threshold: float) -> None:
-        span = self._rule.span
-        assert span
-        before = WAVEFORM.bands(self._history.frames(span.onset - WARM_UP, span.onset))
-        self._episode = Episode(self._history, span.onset, before.mean(axis=0), context)
-        self._episode.extend(span.offset)
-        self._log.announce(self._episode, threshold)
+    def _report(self, end_reason: str = "") -> None:
+        if not (span := self._rule.span) or not self._rule.long_enough:
+            return
+        if self._background is None:
+            before = self._history.frames(span.onset - WARM_UP, span.onset)
+            self._background = WAVEFORM.bands(before).mean(axis=0)
+        threshold = self._normal.threshold(self._log.settings)
+        candidate = Candidate(0, span, self._history, self._background, threshold, span.offset)
+        self._log.follow(candidate, end_reason)

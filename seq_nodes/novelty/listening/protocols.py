@@ -22,10 +22,6 @@ def dead_power(quiet_power: float) -> float:
 class Listener(Protocol):
     """Hears the runs of one context, and writes their events into its logs."""
 
-    @property
-    def lasting_since(self) -> int | None:
-        """The first frame of an open event that has become lasting."""
-
     def hear(self, block: Block, dead: Array) -> Array:
         """[frame] of SCORE_DTYPE. `dead` marks the frames that have no sound at all."""
 
@@ -56,7 +52,7 @@ class Normal(Protocol):
         """The scores say whether the first log has an event open."""
 
     def calibrated(self, frames: Array) -> "Normal":
-        """With thresholds for these normal frames. Raises InputError if they are from elsewhere."""
+        """Return a copy calibrated on normal frames. Raise InputError for another place."""
 
     def stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """The values and the arrays for a model file."""

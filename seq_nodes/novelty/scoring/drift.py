@@ -15,23 +15,24 @@ from seq_nodes.novelty.frontend.features import SILENCE, SPECTRUM
 from seq_nodes.streams import Array
 
 WINDOW, MIN_WINDOW = 40, 16
-"""Stretches that a floor is taken from, and the fewest that can open an event."""
+"""The number of stretches that a floor is taken from, and the fewest that can open an event."""
 MAX_FLOORS = 128
 MAX_GAIN = 1.7
 """A change that all bands share is harmless gain up to this many nats, which is 7.4 dB."""
-ODD_BANDS = 4
-"""Bands at either extreme that need not share it."""
-DEPTH = 0.01
-"""The share of the site's mean band power under which a band's floor does not count."""
-TOLERANCE, SHORT_S, RESTLESSNESS = 0.25, 60, 1.5
-"""The distance that is a drift of 1 at the steadiest site; it is doubled for a site heard for only
-SHORT_S. To that comes this many times the distance that parts of the training keep between them."""
-KEEP, RETURN = 0.8, 6
-"""A change lasts until the drift is under this, or so many stretches in a row are as before."""
+OUTLIER_BANDS = 4
+"""The number of bands at each extreme of the change that need not share the gain."""
+LOG_OFFSET = 0.01
+"""This share of the site's mean band power is added before the logarithm, to mask faint bands."""
+BASE_TOLERANCE, SHORT_TRAINING_S = 0.25, 60
+"""The tolerance of a steady site. It is doubled for a site that was heard for only this time."""
+SPREAD_FACTOR = 1.5
+"""The tolerance grows by this multiple of the distance between segments of the training."""
+RELEASE_DRIFT, RETURN_STRETCHES = 0.8, 6
+"""A change ends when the drift is under this, or when so many stretches in a row are as before."""
 
 
 def floor_of(means: Array) -> Array:
-    """[band] from the mean powers of stretches."""
+    """Return [band] the floor of the [stretch, band] mean powers."""
     return np.sort(means, axis=0)[len(means) // 4] + SILENCE
 
 
@@ -50,7 +51,7 @@ class Floors:
 
     @classmethod
     def of(cls, means: Array, unit: Array) -> "Floors":
-        """From the mean powers of stretches in order of time, and the site's mean band power."""
+        """Take floors from stretches' mean powers, in order of time. `unit` is the Profile's."""
         window = min(WINDOW, len(means) // 3)
         count = min(MAX_FLOORS, len(means) // 3)
         starts = np.linspace(0, len(means) - window, count).astype(int)
@@ -63,8 +64,8 @@ class Floors:
         return cls(powers, tolerance(heard_s, float(np.quantile(apart, 0.9))))
 
 
-def tolerance(heard_s: float, usual_distance: float) -> float:
-    return float(TOLERANCE * (1 + SHORT_S / heard_s) + RESTLESSNESS * usual_distance)
+def tolerance(heard_s: float, spread: float) -> float:
+    return float(BASE_TOLERANCE * (1 + SHORT_TRAINING_S / heard_s) + SPREAD_FACTOR * spread)
 
 
 class Reading(NamedTuple):
@@ -73,7 +74,7 @@ class Reading(NamedTuple):
     drift: float = 0.0
     """The distance from the nearest normal or accepted floor, in units of the tolerance."""
     gain: float = 1.0
-    """The power of the whole floor over any that it had in training, if that is all."""
+    """The change of power that all bands share, beyond those in training. It is 1 in a change."""
     change: tuple[int, int] | None = None
     """While a change lasts: how many stretches ago it began, and how many ago it was last heard."""
     accepted: bool = False
@@ -107,7 +108,9 @@ class Drift:
             drift = min(drift, distance / self._floors.tolerance)
 
         change = None
-        if len(means) >= MIN_WINDOW and from_training > (KEEP if self.reading.change else 1):
+        if len(means) >= MIN_WINDOW and from_training > (
+            RELEASE_DRIFT if self.reading.change else 1
+        ):
             change = self._time_change(means, floor, nearest)
         confidence = min(1, len(means) / MIN_WINDOW)
         accepted = bool(change) and drift < min(from_training, 1)
@@ -120,32 +123,32 @@ class Drift:
         direction = self._levels(floor) - self._levels(normal)
         along = (self._levels(means[::-1]) - self._levels(normal)) @ direction
         changed = along > direction @ direction / 2
-        if not changed[:RETURN].any():  # the window still holds the change, but the sound does not
-            self._means = deque(means[-RETURN:], maxlen=WINDOW)
+        if not changed[:RETURN_STRETCHES].any():  # the change is over, but still in the window
+            self._means = deque(means[-RETURN_STRETCHES:], maxlen=WINDOW)
             return None
         last_heard = int(changed.argmax())
         began = last_heard + int(np.cumsum(changed[last_heard:] - 0.5).argmax()) + 1
         return began, last_heard
 
     def _levels(self, powers: Array) -> Array:
-        return np.log(powers / self._unit + DEPTH)
+        return np.log(powers / self._unit + LOG_OFFSET)
 
 
 def _shared_gains(floors: Array, reference: Array) -> Array:
-    """The part of the difference in level that nearly all bands have."""
+    """Return the part of the difference in level that nearly all bands have."""
     differences = np.sort(np.log(floors / reference))
-    return np.clip(0, differences[..., ODD_BANDS], differences[..., -1 - ODD_BANDS])
+    return np.clip(0, differences[..., OUTLIER_BANDS], differences[..., -1 - OUTLIER_BANDS])
 
 
 def _gains(floors: Array, references: Array) -> Array:
-    """The difference in level that the middle band has."""
+    """Return the median over the bands of the difference in level."""
     return np.sort(np.log(floors / references))[..., SPECTRUM.size // 2]
 
 
 def _nearest(floor: Array, references: Array, unit: Array) -> tuple[Array, float]:
-    """The reference that is most like `floor` but for gain, and the distance between them."""
+    """Return the reference that is nearest to `floor` apart from gain, and its distance."""
     gains = _gains(floor, references).clip(-MAX_GAIN, MAX_GAIN)
-    depth = DEPTH * unit
-    differences = np.log((floor * np.exp(-gains)[:, None] + depth) / (references + depth))
+    offset = LOG_OFFSET * unit
+    differences = np.log((floor * np.exp(-gains)[:, None] + offset) / (references + offset))
     distances = np.sqrt(np.square(differences).mean(axis=1))
     return references[distances.argmin()], float(distances.min())

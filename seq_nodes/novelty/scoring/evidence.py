@@ -1,4 +1,4 @@
-"""How a site's VRNN speaks to the general network."""
+"""The general network's input from a site's VRNN: its surprise, on scales that suit any site."""
 
 from dataclasses import dataclass
 
@@ -11,10 +11,10 @@ from seq_nodes.streams import Array
 
 SITE_VRNN = Sizes(SPECTRUM.size, hidden=32, latent=8, memory=50, min_sigma=0.12)
 EVIDENCE_CHANNELS = 3
-SOFTNESS = 80.0
+LINEAR_NATS = 80.0
 """Evidence is linear in the surprise up to this many nats, and logarithmic beyond."""
-SLIGHT = 0.05
-"""Evidence that counts for little, however steady the site."""
+MIN_EVIDENCE = 0.05
+"""This is added before a ratio is taken, so that a very steady site gives no huge ratios."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class ScoreScale:
         return cls(*np.quantile(log_probs, [0.95, 0.5, 0.02]).tolist())
 
     def inputs(self, log_probs: Array) -> Array:
-        """[step, EVIDENCE_CHANNELS]: that there is a VRNN, and its evidence on two scales."""
+        """Return [step, EVIDENCE_CHANNELS]: a 1 for having a VRNN, and evidence on two scales."""
         evidence = steps_of(self._evidence(log_probs))
         usual, high = self._evidence(np.array([self.median, self.threshold]))
-        over_high = np.log((evidence + SLIGHT) / (high + SLIGHT))
+        over_high = np.log((evidence + MIN_EVIDENCE) / (high + MIN_EVIDENCE))
         return np.array([np.ones_like(evidence), evidence - usual, over_high], np.float32).T
 
     def _evidence(self, log_probs: Array) -> Array:
-        return np.log1p(np.maximum(self.ceiling - log_probs, 0) / SOFTNESS)
+        return np.log1p(np.maximum(self.ceiling - log_probs, 0) / LINEAR_NATS)

@@ -14,19 +14,20 @@ from seq_nodes.streams import Array
 
 STEP = SPECTRUM.step
 """Frames in a step."""
-DEPTH, MEMORY_DEPTH = 0.001, 0.03
-"""Powers under which detail is not heard: in levels, and when steps are compared with memory."""
+LEVEL_OFFSET, MEMORY_OFFSET = 0.001, 0.03
+"""Powers that are added before the logarithm, to mask faint detail in levels and memory."""
 FOLDS, FOLD_RUN = 4, 50
 """Runs of this many steps are dealt into the folds in turn, and each fold has its own memory."""
 PICKS = (48, 40, 40)
-"""Steps remembered of a fold: evenly spaced ones, then twice those that are least like them."""
-CROWDED = 2000
-"""In a fold of more steps, ordinary ones would crowd the rare sounds out of the last picks."""
+"""The steps that a fold remembers, in three rounds. The first picks are evenly spaced. Later ones
+are drawn in proportion to the squared distance from the picks so far, and then to its square."""
 MAX_STEPS = 30_000
 TOP = 0.995
 SHORT, SUSTAINED, MEDIUM, LONG = 4, 8, 16, 64
 """Steps in the moving averages."""
-CHANNELS, SITE_CHANNELS = 13, 6
+GAIN_FREEDOM = 0.8
+"""The share of a difference in overall level that is ignored when shapes are compared."""
+CHANNELS, SITE_CHANNELS = 16, 6
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,17 @@ class Profile:
 
     @classmethod
     def of(cls, frames: Array) -> "Profile":
-        """From [frame, band] powers of four seconds or more."""
+        """Make a profile from [frame, band] powers of four seconds or more."""
         steps = steps_of(frames)[:: 1 + len(frames) // STEP // MAX_STEPS]
         power = steps.mean(axis=1)
-        unit = np.minimum(power, np.quantile(power, TOP)).mean()  # one bang counts little
-        levels = np.log(steps / unit + DEPTH)
+        unit = np.minimum(
+            power, np.quantile(power, TOP)
+        ).mean()  # clipped, so that one bang counts little
+        levels = np.log(steps / unit + LEVEL_OFFSET)
         low, median, high, top = _percentiles(levels, (0.1, 0.5, 0.9, TOP))
         runs = levels[len(levels) % SUSTAINED :].reshape(-1, SUSTAINED, levels.shape[1])
         [sustained_top] = _percentiles(runs.mean(axis=1), (TOP,))
-        keys = np.log(steps / unit + MEMORY_DEPTH)
+        keys = np.log(steps / unit + MEMORY_OFFSET)
         fold_of = np.arange(len(keys)) // min(FOLD_RUN, len(keys) // FOLDS) % FOLDS
         memory = np.stack([_remember(keys[fold_of == fold]) for fold in range(FOLDS)])
         excess = []
@@ -84,7 +87,7 @@ class Profile:
     @cached_property
     def background(self) -> Array:
         """[band] the median powers."""
-        return self.unit * np.maximum(np.exp(self.median) - DEPTH, DEPTH / 100)
+        return self.unit * np.maximum(np.exp(self.median) - LEVEL_OFFSET, LEVEL_OFFSET / 100)
 
     @cached_property
     def description(self) -> Array:
@@ -100,14 +103,23 @@ class Profile:
         )
         return np.stack(channels, axis=-1).astype(np.float32)
 
-    def excess(self, steps: Array) -> tuple[Array, Array]:
-        """Levels over the nearest remembered step, and over the mean of each fold's nearest."""
-        keys = np.log(steps / self.unit + MEMORY_DEPTH)
+    def excess(self, steps: Array) -> tuple[Array, Array, Array]:
+        """Return [step, band] levels over three choices of remembered steps.
+
+        These are the nearest step, the mean of each fold's nearest, and the nearest in shape.
+        """
+        keys = np.log(steps / self.unit + MEMORY_OFFSET)
         memory = self.memory.reshape(-1, keys.shape[1])
         distances = _distances(keys, memory)
         in_folds = distances.reshape(len(keys), FOLDS, -1).argmin(axis=2)
-        nearest = self.memory[np.arange(FOLDS), in_folds]
-        return keys - memory[distances.argmin(axis=1)], keys - nearest.mean(axis=1)
+        nearest = memory[distances.argmin(axis=1)]
+        of_folds = self.memory[np.arange(FOLDS), in_folds].mean(axis=1)
+        same_shape = memory[_distances(_shapes(keys), self._memory_shapes).argmin(axis=1)]
+        return keys - nearest, keys - of_folds, keys - same_shape
+
+    @cached_property
+    def _memory_shapes(self) -> Array:
+        return _shapes(self.memory.reshape(-1, SPECTRUM.size))
 
 
 class Comparison:
@@ -119,17 +131,19 @@ class Comparison:
         """Of the last steps: the level over the median, the excess, and the size of the change."""
 
     def inputs(self, frames: Array) -> Array:
-        """[step, band, CHANNELS] for an even number of frames."""
+        """Return [step, band, CHANNELS] for an even number of frames."""
         profile, steps = self.profile, steps_of(frames)
-        level = np.log(steps / profile.unit + DEPTH)
-        halves = np.log(frames / profile.unit + DEPTH)
-        over_nearest, over_folds = profile.excess(steps)
+        level = np.log(steps / profile.unit + LEVEL_OFFSET)
+        halves = np.log(frames / profile.unit + LEVEL_OFFSET)
+        over_nearest, over_folds, over_same_shape = profile.excess(steps)
+        gain = np.broadcast_to(over_same_shape.mean(axis=1, keepdims=True), steps.shape)
         over_median = level - profile.median
         change = np.diff(over_median, axis=0, prepend=self._past[0, -1:])
 
         recent = np.concatenate((self._past, [over_median, over_folds, np.abs(change)]), axis=1)
         self._past = recent[:, -LONG:]
         sums = recent.cumsum(axis=1, dtype=float)
+        lowest = np.lib.stride_tricks.sliding_window_view(recent[0, 1:], LONG, axis=0).min(axis=2)
 
         def average(row: int, length: int) -> Array:
             return (sums[row, LONG:] - sums[row, LONG - length : -length]) / length
@@ -148,12 +162,15 @@ class Comparison:
             (over_median - average(0, LONG)) / 2,
             average(1, SHORT),
             average(2, SHORT),
+            over_same_shape - gain,
+            gain,
+            lowest + profile.median - profile.low,
         )
         return np.array(channels, np.float32).transpose(1, 2, 0)
 
 
 def steps_of(frames: Array) -> Array:
-    """[step, band] the mean power of each pair of frames."""
+    """Return [step, band] the mean power of each pair of frames."""
     return (frames[: len(frames) - 1 : STEP] + frames[1::STEP]) / STEP
 
 
@@ -163,15 +180,19 @@ def _percentiles(rows: Array, shares: tuple[float, ...]) -> Array:
 
 
 def _distances(keys: Array, memory: Array) -> Array:
-    """[key, remembered] half the squared distance, less a term that depends on the key alone."""
+    """Return [key, step] half the squared distance, less a term that depends only on the key."""
     return np.square(memory).sum(axis=1) / 2 - keys @ memory.T
 
 
+def _shapes(keys: Array) -> Array:
+    return keys - GAIN_FREEDOM * keys.mean(axis=1, keepdims=True)
+
+
 def _remember(keys: Array) -> Array:
-    """Rare sounds get more than their share of the memory, as in k-means++."""
+    """Pick the steps to remember. Rare sounds get more than their share, as in k-means++."""
     weights = np.ones(len(keys))
     memory = keys[:0]
-    for count, power in zip(PICKS, (0, 1, 2 if len(keys) > CROWDED else 1), strict=True):
+    for count, power in zip(PICKS, (0, 1, 2), strict=True):
         if power:
             nearest = memory[_distances(keys, memory).argmin(axis=1)]
             weights = np.square(keys - nearest).sum(axis=1, dtype=float) ** power + 1e-9

@@ -10,7 +10,7 @@ MOST_SPANS = 32
 
 
 def checked_vrnn(arrays: dict[str, Array], features: Features, sizes: Sizes) -> dict[str, Array]:
-    """A stored VRNN's layers and norms. Raises LookupError or ValueError for damaged ones."""
+    """Return a stored VRNN's arrays. Raise LookupError or ValueError if they are damaged."""
     shapes = sizes.layer_shapes() | features.norm_shapes
     if any(arrays[name].shape != shape for name, shape in shapes.items()):
         raise ValueError("layers of other sizes")
@@ -20,7 +20,7 @@ def checked_vrnn(arrays: dict[str, Array], features: Features, sizes: Sizes) -> 
 
 
 class Scorer:
-    """Scores one stream. All that changes is tied to the count of frames, not to the calls."""
+    """Scores one stream. The scores do not depend on how the frames are split into calls."""
 
     def __init__(self, arrays: dict[str, Array], features: Features, sizes: Sizes) -> None:
         """`arrays` are the VRNN's layers and the features' norms."""
@@ -34,7 +34,7 @@ class Scorer:
         self._state = sizes.blank_state()
 
     def log_probs(self, frames: Array, first: int = 0) -> Array:
-        """The ELBO of each frame; `first` frames of the stream came before.
+        """Return the ELBO of each frame; `first` frames of the stream came before.
 
         The state is cleared every `memory` frames, so whole such spans can run side by side.
         """

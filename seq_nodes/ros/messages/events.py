@@ -28,6 +28,7 @@ def accepted_message(sounds: Sequence[AcceptedSound]) -> DiagnosticArray:
     statuses = []
     for sound in sounds:
         values = {name: getattr(sound, name) for name in _ACCEPTED_VALUES}
+        values["name"] = sound.name or ""
         statuses.append(status("accepted_sound", DiagnosticStatus.OK, sound.summary(), values))
     return DiagnosticArray(status=statuses)
 
@@ -37,6 +38,8 @@ def activity_message(header: Header, events: Sequence[activity.Event]) -> Diagno
     statuses = []
     for event in events:
         values = {name: value for name, value in event._asdict().items() if name != "joints"}
+        if event.joints is not None:
+            values["joints"] = " ".join(f"{value:.2f}" for value in event.joints.flat)
         level = DiagnosticStatus.ERROR if event.event in activity.ALARMS else DiagnosticStatus.OK
         statuses.append(status("activity", level, event.event, values))
     return DiagnosticArray(header=header, status=statuses)

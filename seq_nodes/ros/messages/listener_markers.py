@@ -35,7 +35,7 @@ def listener_markers(
     if health.errors:
         colour, state = _AMBER, health.message
     elif last and last.phase == "onset":
-        colour, state = _RED, "NOVEL SOUND"
+        colour, state = _RED, last.name.upper() or "NOVEL SOUND"
     elif state in ("learning", "training"):
         colour, state = _BLUE, f"{state} {health['progress']:.0%}"
     else:
@@ -49,7 +49,8 @@ def listener_markers(
     history = marker(header, "last_event", Marker.TEXT_VIEW_FACING, 0.3)
     if last:
         length = f"{(last.offset_ns - last.onset_ns) / NS:.1f} s long, {age_s:.0f} s ago"
-        history.text = f"event {last.event_id}: {length if last.phase == 'end' else 'now'}"
+        name = f" ({last.name})" if last.name else ""
+        history.text = f"event {last.event_id}{name}: {length if last.phase == 'end' else 'now'}"
     else:
         history.action = Marker.DELETE
 
@@ -70,7 +71,7 @@ def pin_markers(header: Header, pins: Sequence[Pin]) -> list[Marker]:
     for number, (event, (x, y, z)) in enumerate(pins[-_LABELLED_PINS:]):
         label = marker(header, "pin_labels", Marker.TEXT_VIEW_FACING, 0.3)
         label.id = number
-        label.text = f"event {event.event_id}, kind {event.kind}"
+        label.text = f"event {event.event_id}, {event.name or f'kind {event.kind}'}"
         label.pose.position = Point(x=x, y=y, z=z + 0.3)
         labels.append(label)
     return [balls, *labels]

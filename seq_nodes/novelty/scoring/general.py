@@ -11,18 +11,20 @@ from seq_nodes.streams import Array
 
 FOLDER = Path(__file__).parents[1] / "shipped"
 GRAPH = FOLDER / "general.onnx"
-LAGS, STATE, MEMBERS = 24, 80, 2
+LAGS = 24
+"""At each step, the network gives the log-odds of this many of the last frames."""
+STATE = 128
 
 
-class Beliefs:
+class GeneralNetwork:
     """The general network, listening to one stream against one profile."""
 
     def __init__(self, profile: Profile) -> None:
         self.comparison = Comparison(profile)
-        self._state = np.zeros((MEMBERS, 2, 1, STATE), np.float32)
+        self._state = np.zeros((2, 1, STATE), np.float32)
 
     def log_odds(self, frames: Array, evidence: Array | None = None) -> Array:
-        """[step, LAGS] that each of the last frames held a novel sound, oldest first."""
+        """Return [step, LAGS] the log-odds that each frame was novel, oldest frame first."""
         if evidence is None:
             evidence = np.zeros((len(frames) // STEP, EVIDENCE_CHANNELS), np.float32)
         log_odds, self._state = run_graph(

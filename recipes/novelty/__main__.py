@@ -2,8 +2,8 @@
 
 python -m recipes.novelty --out FOLDER
 
-It needs `make data`. An interrupted run resumes from its checkpoints in FOLDER. The .onnx and .json
-files and CREDITS.txt belong in seq_nodes/novelty/shipped.
+It needs `make data`. An interrupted run resumes from its checkpoints in FOLDER. The .onnx files and
+CREDITS.txt belong in seq_nodes/novelty/shipped.
 """
 
 from seq_nodes.process import use_one_thread

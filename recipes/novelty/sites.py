@@ -32,11 +32,7 @@ NOVEL_DB_SHARES = (0.06, 0.6, 0.34)
 """Levels of novel sounds over the site's mean power, and how often each range is drawn."""
 STRAY_DB = (-22, -6)
 """Every site also has sounds that come only once, but are too small to report."""
-LASTING_SHARE = 0.02
-"""Few novel sounds last, because a faint lasting change is left to the slow measure."""
-TEXTURE_SHARE, FADING_SHARE = 0.05, 0.25
-"""These shares of novel sounds are made as beds are, and fade in and out as traffic does.
-Otherwise the network learns that whatever sounds like a bed is normal."""
+LASTING_SHARE = 0.04
 STRUCK_NOVEL, STRUCK_NORMAL = 0.3, 0.08
 """These shares of novel sounds and of normal families are made into bangs, clicks and knocks."""
 _COSINES = np.cos(np.outer(range(6), np.linspace(0, np.pi, BANDS))).astype(np.float32)
@@ -47,11 +43,6 @@ class Site(NamedTuple):
     normal: Array
     """[frame, band]"""
     classes: set[str]
-    power: float
-    """Its mean power, which the levels of novel sounds are relative to."""
-
-    def part(self, start: int, stop: int | None = None) -> "Site":
-        return self._replace(normal=self.normal[start:stop].copy())
 
 
 class SiteMaker:
@@ -84,21 +75,21 @@ class SiteMaker:
             clip = self._clip(self._pick(weights))
             gain = power * _ratio(rng.uniform(*STRAY_DB))
             _paste(foreground, gain * clip.frames[clip.bursts[0]], int(rng.integers(length)))
-        normal = self.mix(normal, self.echo(foreground, echo_s)) * self.colour(0.5)
-        powers = normal.sum(axis=1)
-        highest = np.quantile(powers, rng.choice([0.995, 1, 1]))
-        return Site(normal, classes, float(np.minimum(powers, highest).mean()))
+        normal = self.mix(normal, self.echo(foreground, echo_s))
+        return Site(normal * self.colour(0.5), classes)
 
-    def with_novel_sounds(self, site: Site) -> tuple[Array, Array]:
-        """Return the site's frames with novel sounds in them, and which frames hold one."""
+    def with_novel_sounds(self, site: Site, start: int) -> tuple[Array, Array]:
+        """The site's frames from `start` on with novel sounds in them, and which frames are."""
         rng = self._rng
-        frames = site.normal
+        frames = site.normal[start:]
+        power = site.normal.sum(axis=1)
+        usual = np.minimum(power, np.quantile(power, rng.choice([0.995, 1, 1]))).mean()
         added, novel = np.zeros_like(frames), np.zeros(len(frames), bool)
         at = int(rng.integers(-50, 300))
         while at < len(frames):
             sound, span = self.novel_sound(site.classes)
             level_db = rng.uniform(*NOVEL_DB[rng.choice(3, p=NOVEL_DB_SHARES)])
-            _paste(added, site.power * _ratio(level_db) * sound, at)
+            _paste(added, usual * _ratio(level_db) * sound, at)
             novel[max(at + span.start, 0) : max(at + span.stop, 0)] = True
             at += len(sound) + int(rng.integers(30, 450))
         return self.mix(frames, added), novel
@@ -106,20 +97,17 @@ class SiteMaker:
     def novel_sound(self, normal_classes: set[str]) -> tuple[Array, slice]:
         """Frames, and the span of them that is audible, in which their mean power is 1."""
         rng = self._rng
-        weights = [(n not in normal_classes) * (3.0 if n in EFFECTS else 1) for n in self._names]
-        name = self._pick(weights)
-        clip = self._clip(name)
+        weights = [
+            (name not in normal_classes) * (0.3 if name in STEADY else 3 if name in EFFECTS else 1)
+            for name in self._names
+        ]
+        clip = self._clip(self._pick(weights))
         burst = clip.bursts[rng.integers(len(clip.bursts))]
         sound = clip.frames[burst.start : burst.stop + rng.choice([0, 10])]
-        if rng.random() < TEXTURE_SHARE:
-            sound = self._texture(name, int(log_uniform(rng, 100, 400))) + 1e-9
-        elif rng.random() < STRUCK_NOVEL:
+        if rng.random() < STRUCK_NOVEL:
             sound = self._struck(sound, log_uniform(rng, 0.6, 14))
         elif rng.random() < LASTING_SHARE and len(sound) > 40:
             sound = np.resize(sound, (rng.integers(300, 1200), BANDS))
-        if len(sound) > 50 and rng.random() < FADING_SHARE:
-            ramp = np.linspace(0, 1, len(sound), dtype=np.float32)[:, None]
-            sound = sound * np.exp(-np.square((ramp - rng.uniform(0.3, 1)) / rng.uniform(0.2, 0.6)))
         if rng.random() < 0.35:
             sound = self.echo(np.pad(sound, ((0, 30), (0, 0))), log_uniform(rng, 0.2, 1.5))
         sound = sound * self.colour(0.6)
@@ -273,8 +261,8 @@ class SiteMaker:
         return np.exp(depth * self._rng.standard_normal(5, np.float32) @ _COSINES[1:])
 
     def _run_of(self, table: Array, length: int) -> Array:
-        start = self._rng.integers(len(table))
-        return table.take(np.arange(start, start + length), axis=0, mode="wrap")
+        start = self._rng.integers(len(table) - length)
+        return table[start : start + length]
 
     def _pick(self, weights: list[float]) -> str:
         total = np.cumsum(weights)

@@ -4,7 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from novelty.listening import MODEL, RATE, hear, heard, hiss, messages, near, room, spans, with_tone
 
-from seq_nodes.novelty import Detector, Mute
+from seq_nodes.novelty import Detector, DetectorSettings, Mute
+from seq_nodes.novelty.frontend.features import SPECTRUM
+from seq_nodes.novelty.frontend.stream import Block
+from seq_nodes.novelty.listening.event_log import Candidate, EventLog
+from seq_nodes.novelty.listening.history import History
+from seq_nodes.novelty.scoring.hysteresis import Span
 from seq_nodes.streams import NS
 
 
@@ -77,3 +82,11 @@ def test_any_chunking_gives_the_same_layers_of_events(size):
     _, events = hear(Detector(MODEL), messages(audio, size))
     assert spans(events) == heard(audio)
     assert spans(events) == near((13, 25), (30, 31), (1, 36), within=0.1)
+
+
+def test_a_change_that_is_found_while_another_sound_lies_on_top_is_an_event():
+    history, log = History(SPECTRUM, with_samples=False), EventLog(DetectorSettings(), None)
+    frames = np.ones((100, SPECTRUM.size), np.float32)
+    history.add(Block(frames, np.arange(100) * NS // 50, np.zeros(100, bool), 0, ""), np.zeros(100))
+    log.follow(Candidate(0, Span(0, 100), history, frames[0] / 2, threshold=0, excerpt_stop=0))
+    assert [(event.phase, event.kind) for event in log.news()] == [("onset", 1)]

@@ -53,13 +53,13 @@ def beliefs(runs):
     ("runs", "expected"),
     [
         ([(2, 100)], []),
-        ([(5, 100)], [(50, 150)]),
+        ([(3, 100)], [(50, 150)]),
         ([(9, 1)], [(50, 51)]),
         ([(2, 60), (9, 2), (2, 30)], [(50, 142)]),
         ([(9, 10), (-9, 12), (2, 10)], [(50, 82)]),
         ([(9, 10), (-9, 30), (9, 10)], [(50, 60), (90, 100)]),
     ],
-    ids=["unsure", "sure", "knock", "back-dated", "pause", "two"],
+    ids=["unsure", "sustained", "knock", "back-dated", "pause", "two"],
 )
 def test_the_hysteresis(runs, expected):
     rule, found = Hysteresis(), []
@@ -71,7 +71,9 @@ def test_the_hysteresis(runs, expected):
 
 
 def test_each_sound_has_one_peak():
-    assert Peaks.of(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])).log_odds == (5, 1)
+    assert Peaks.of(beliefs([(2, 9), (5, 3), (-9, 40), (1, 70)])).log_odds == pytest.approx(
+        [5.3, 1], abs=0.1
+    )
 
 
 def test_a_site_raises_the_opening_level_to_keep_the_rate_but_ignores_a_few_sounds():

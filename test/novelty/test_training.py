@@ -108,5 +108,5 @@ def test_a_long_recording_remembers_a_rare_thump():
     for start in range(1000, 40_000, 2100):
         frames[start : start + 2] *= np.where(np.arange(40) < 20, 3, 1)
     thump = frames[1000:1002].mean(axis=0, keepdims=True) * rng.uniform(0.9, 1.1, 40)
-    _, over_folds, _ = Profile.of(frames).excess(thump)
+    _, over_folds = Profile.of(frames).excess(thump)
     assert over_folds[0, :20].mean() < 0.5

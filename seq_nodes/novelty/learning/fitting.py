@@ -46,19 +46,13 @@ class Fit:
     most_steps: int
     learning_rate: float
 
-    def __init__(
-        self, frames: Array, rng: np.random.Generator, start: dict[str, Array] | None = None
-    ) -> None:
-        """Training begins with the layers of `start`, or with random ones."""
+    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
         self._frames = frames
         self._rng = rng
         norms = self.features.measure(frames)
         self._norms = {name: np.asarray(norm, np.float32) for name, norm in norms.items()}
-        start = start or initial_weights(self.sizes, rng)
-        self._weights = {
-            name: torch.tensor(start[name], requires_grad=True)
-            for name in self.sizes.layer_shapes()
-        }
+        weights = initial_weights(self.sizes, rng)
+        self._weights = {name: torch.from_numpy(w).requires_grad_() for name, w in weights.items()}
 
     def run(self, steps: int = 0) -> Iterator[tuple[float, float]]:
         """After each step, yield the fraction done and the mean ELBO of normal frames."""
@@ -124,10 +118,8 @@ class ContrastedFit(Fit):
     learning_rate = 8e-3
     batch = 128
 
-    def __init__(
-        self, frames: Array, rng: np.random.Generator, start: dict[str, Array] | None = None
-    ) -> None:
-        super().__init__(frames, rng, start)
+    def __init__(self, frames: Array, rng: np.random.Generator) -> None:
+        super().__init__(frames, rng)
         self._decoys = Decoys(SNIPPET, rng)
         power = SPECTRUM.power(frames)
         self._power = np.minimum(power, np.quantile(power, TOP)).mean()  # one bang counts little

@@ -13,7 +13,7 @@ FOLDER = Path(__file__).parents[1] / "shipped"
 GRAPH = FOLDER / "general.onnx"
 LAGS = 24
 """At each step, the network gives the log-odds of this many of the last frames."""
-STATE = 128
+STATE, MEMBERS = 80, 2
 
 
 class GeneralNetwork:
@@ -21,7 +21,7 @@ class GeneralNetwork:
 
     def __init__(self, profile: Profile) -> None:
         self.comparison = Comparison(profile)
-        self._state = np.zeros((2, 1, STATE), np.float32)
+        self._state = np.zeros((MEMBERS, 2, 1, STATE), np.float32)
 
     def log_odds(self, frames: Array, evidence: Array | None = None) -> Array:
         """Return [step, LAGS] the log-odds that each frame was novel, oldest frame first."""

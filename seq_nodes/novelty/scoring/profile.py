@@ -25,9 +25,7 @@ MAX_STEPS = 30_000
 TOP = 0.995
 SHORT, SUSTAINED, MEDIUM, LONG = 4, 8, 16, 64
 """Steps in the moving averages."""
-GAIN_FREEDOM = 0.8
-"""The share of a difference in overall level that is ignored when shapes are compared."""
-CHANNELS, SITE_CHANNELS = 16, 6
+CHANNELS, SITE_CHANNELS = 13, 6
 
 
 @dataclass(frozen=True)
@@ -103,23 +101,15 @@ class Profile:
         )
         return np.stack(channels, axis=-1).astype(np.float32)
 
-    def excess(self, steps: Array) -> tuple[Array, Array, Array]:
-        """Return [step, band] levels over three choices of remembered steps.
-
-        These are the nearest step, the mean of each fold's nearest, and the nearest in shape.
-        """
+    def excess(self, steps: Array) -> tuple[Array, Array]:
+        """Return [step, band] levels over the nearest remembered step, and the folds' mean."""
         keys = np.log(steps / self.unit + MEMORY_OFFSET)
         memory = self.memory.reshape(-1, keys.shape[1])
         distances = _distances(keys, memory)
         in_folds = distances.reshape(len(keys), FOLDS, -1).argmin(axis=2)
         nearest = memory[distances.argmin(axis=1)]
         of_folds = self.memory[np.arange(FOLDS), in_folds].mean(axis=1)
-        same_shape = memory[_distances(_shapes(keys), self._memory_shapes).argmin(axis=1)]
-        return keys - nearest, keys - of_folds, keys - same_shape
-
-    @cached_property
-    def _memory_shapes(self) -> Array:
-        return _shapes(self.memory.reshape(-1, SPECTRUM.size))
+        return keys - nearest, keys - of_folds
 
 
 class Comparison:
@@ -135,15 +125,13 @@ class Comparison:
         profile, steps = self.profile, steps_of(frames)
         level = np.log(steps / profile.unit + LEVEL_OFFSET)
         halves = np.log(frames / profile.unit + LEVEL_OFFSET)
-        over_nearest, over_folds, over_same_shape = profile.excess(steps)
-        gain = np.broadcast_to(over_same_shape.mean(axis=1, keepdims=True), steps.shape)
+        over_nearest, over_folds = profile.excess(steps)
         over_median = level - profile.median
         change = np.diff(over_median, axis=0, prepend=self._past[0, -1:])
 
         recent = np.concatenate((self._past, [over_median, over_folds, np.abs(change)]), axis=1)
         self._past = recent[:, -LONG:]
         sums = recent.cumsum(axis=1, dtype=float)
-        lowest = np.lib.stride_tricks.sliding_window_view(recent[0, 1:], LONG, axis=0).min(axis=2)
 
         def average(row: int, length: int) -> Array:
             return (sums[row, LONG:] - sums[row, LONG - length : -length]) / length
@@ -162,9 +150,6 @@ class Comparison:
             (over_median - average(0, LONG)) / 2,
             average(1, SHORT),
             average(2, SHORT),
-            over_same_shape - gain,
-            gain,
-            lowest + profile.median - profile.low,
         )
         return np.array(channels, np.float32).transpose(1, 2, 0)
 
@@ -182,10 +167,6 @@ def _percentiles(rows: Array, shares: tuple[float, ...]) -> Array:
 def _distances(keys: Array, memory: Array) -> Array:
     """Return [key, step] half the squared distance, less a term that depends only on the key."""
     return np.square(memory).sum(axis=1) / 2 - keys @ memory.T
-
-
-def _shapes(keys: Array) -> Array:
-    return keys - GAIN_FREEDOM * keys.mean(axis=1, keepdims=True)
 
 
 def _remember(keys: Array) -> Array:

@@ -20,9 +20,10 @@ from seq_nodes.errors import InputError
 from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.tracker import Tracker, TrackerModel, TrackerSettings, TrackerTraining
 from seq_nodes.tracker.learning.actor_critic import HORIZON
-from seq_nodes.tracker.learning.episodes import FRAMES, Sightings, cut
+from seq_nodes.tracker.learning.episodes import FRAMES, cut
 from seq_nodes.tracker.learning.finetune import LearnedFinetuner
 from seq_nodes.tracker.learning.train import train_tracker
+from seq_nodes.tracker.tracks import Sightings
 
 RATE_HZ = 15
 MINUTE = 60 * RATE_HZ

@@ -1,19 +1,16 @@
 """The settings of each node. Importing this needs no ROS."""
 
 import os
+from collections import UserDict
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from seq_nodes.activity import ActivitySettings
 from seq_nodes.errors import InputError
-from seq_nodes.lidar import LidarSettings
-from seq_nodes.novelty import DetectorSettings, SiteSettings
-from seq_nodes.novelty.clips import ClipSettings
 from seq_nodes.settings import MAX_SENSORS, Settings, setting
-from seq_nodes.sources.audio.decoder import AudioInput
-from seq_nodes.sources.skeletons.decoder import SkeletonInput
+from seq_nodes.sources.settings import SkeletonInput
 from seq_nodes.streams import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
-from seq_nodes.tracker import TrackerSettings
 
 TRACKER = "skeleton_tracker_node"
 NOVELTY = "acoustic_novelty_node"
@@ -114,14 +111,35 @@ class RecorderSettings(Settings):
     record_topics: str = setting("", "Further topics to record, separated by commas")
 
 
-PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
-    LIDAR: (LidarSettings, SkeletonInput),
-    TRACKER: (TrackerNodeSettings, TrackerSettings, ActivitySettings, SkeletonInput),
-    NOVELTY: (NoveltyNodeSettings, DetectorSettings, SiteSettings, ClipSettings, AudioInput),
-    MICROPHONE: (MicrophoneSettings,),
-    PLAYER: (PlayerSettings, PlayerWiring),
-    RECORDER: (RecorderSettings,),
-}
+class _Groups(UserDict[str, tuple[Any, ...]]):
+    """Imports a group that is given by name when it is needed. So a node loads no other's core."""
+
+    def __getitem__(self, executable: str) -> tuple[type[Settings], ...]:
+        groups = self.data[executable]
+        return tuple(resolve_name(each) if isinstance(each, str) else each for each in groups)
+
+
+PARAMETERS = _Groups(
+    {
+        LIDAR: ("seq_nodes.lidar:LidarSettings", SkeletonInput),
+        TRACKER: (
+            TrackerNodeSettings,
+            "seq_nodes.tracker:TrackerSettings",
+            "seq_nodes.activity:ActivitySettings",
+            SkeletonInput,
+        ),
+        NOVELTY: (
+            NoveltyNodeSettings,
+            "seq_nodes.novelty:DetectorSettings",
+            "seq_nodes.novelty:SiteSettings",
+            "seq_nodes.novelty.clips:ClipSettings",
+            "seq_nodes.sources.audio.decoder:AudioInput",
+        ),
+        MICROPHONE: (MicrophoneSettings,),
+        PLAYER: (PlayerSettings, PlayerWiring),
+        RECORDER: (RecorderSettings,),
+    }
+)
 """The settings that only one kind of node has."""
 
 MANAGED = (TRACKER, NOVELTY, LIDAR)

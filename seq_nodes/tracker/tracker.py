@@ -1,7 +1,7 @@
 """The tracker's core, which nodes, commands and benchmarks all call."""
 
-from functools import partial
 from itertools import count
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,18 +12,18 @@ from seq_nodes.tracker.association.management import CONFIRM_HITS, manage_tracks
 from seq_nodes.tracker.association.matching import match
 from seq_nodes.tracker.association.reidentification import Reidentifier
 from seq_nodes.tracker.intake import usable
-from seq_nodes.tracker.learning.episodes import Sightings
-from seq_nodes.tracker.learning.habit_learner import Snapshot
-from seq_nodes.tracker.learning.online import OnlineLearning
 from seq_nodes.tracker.model import SHIPPED, TrackerModel
-from seq_nodes.tracker.paths.forecast import Forecast
+from seq_nodes.tracker.paths.forecast import Forecast, Snapshot
 from seq_nodes.tracker.paths.predictor import predict
 from seq_nodes.tracker.perceptron import Perceptron
 from seq_nodes.tracker.sensor import MAX_DELAY_S, is_named
 from seq_nodes.tracker.settings import TrackerSettings
 from seq_nodes.tracker.stream import Stream
 from seq_nodes.tracker.track_table import TrackTable
-from seq_nodes.tracker.tracks import Bodies, People
+from seq_nodes.tracker.tracks import Bodies, People, Sightings
+
+if TYPE_CHECKING:
+    from seq_nodes.tracker.learning.online import OnlineLearning
 
 
 class Tracker:
@@ -53,7 +53,8 @@ class Tracker:
         self._predictor = predictor or Perceptron.load(SHIPPED / "paths.npz")
         self._new_ids = count(1)
         self._saw_points = False
-        self._start_learning = partial(OnlineLearning, lockstep=lockstep, seed=seed)
+        self._lockstep = lockstep
+        self._seed = seed
         self._learning: OnlineLearning | None = None
         self.forget_people()
         self.settings = settings or TrackerSettings()
@@ -68,7 +69,11 @@ class Tracker:
         if not settings.online_learning:
             self.close()
         elif not self._learning:
-            self._learning = self._start_learning(self._first_model, self.model)
+            from seq_nodes.tracker.learning.online import OnlineLearning  # it takes memory
+
+            self._learning = OnlineLearning(
+                self._first_model, self.model, lockstep=self._lockstep, seed=self._seed
+            )
         self._settings = settings
 
     @property

@@ -43,6 +43,17 @@ class Bodies(NamedTuple):
     """[box, 13, 3] the skeleton that was matched to the box in the last frame, or NaN."""
 
 
+class Sightings(NamedTuple):
+    """The detections of one frame, and the id that each was given."""
+
+    now_s: float
+    ids: Array
+    """[person], 0 for someone not yet confirmed."""
+    joints: Array
+    """[3, 13, person]."""
+    sensor: str = ""
+
+
 class People(NamedTuple):
     """The tracks that get a box, at the time of the boxes. People are the last axis."""
 

@@ -8,9 +8,9 @@ from tracker.scenes import frame, places, play, points, stream
 from seq_nodes.errors import InputError
 from seq_nodes.simulation.walkers import walking_scene
 from seq_nodes.tracker import PATH_DTYPE, Tracker, TrackerModel, TrackerSettings
-from seq_nodes.tracker.learning.habit_learner import HabitLearner, Snapshot, label
+from seq_nodes.tracker.learning.habit_learner import HabitLearner, label
 from seq_nodes.tracker.learning.learner import PolicyLearner
-from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, Forecast
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, Forecast, Snapshot
 
 
 def test_there_are_no_paths_without_people():

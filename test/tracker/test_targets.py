@@ -5,10 +5,11 @@ from seq_nodes.simulation.sensor_errors import SensorErrors
 from seq_nodes.simulation.walkers import walkers
 from seq_nodes.tracker import TrackerModel
 from seq_nodes.tracker.geometry import rough_centre
-from seq_nodes.tracker.learning.episodes import Sightings, augment, cut
+from seq_nodes.tracker.learning.episodes import augment, cut
 from seq_nodes.tracker.learning.rollout import mean_error_m
 from seq_nodes.tracker.learning.simulation import Source, simulate
 from seq_nodes.tracker.learning.targets import disagreement_m, with_smoothed_targets
+from seq_nodes.tracker.tracks import Sightings
 
 POLICY = TrackerModel.load().policy
 

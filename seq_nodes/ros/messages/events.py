@@ -1,12 +1,10 @@
-"""Events of sounds and of people as diagnostic arrays, which need no message package of our own."""
+"""Sound events as diagnostic arrays, which need no message package of our own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from std_msgs.msg import Header
 
-from seq_nodes import activity
 from seq_nodes.novelty import AcceptedSound, Event
 from seq_nodes.ros.clouds import header_at
 from seq_nodes.ros.support.diagnostics import status
@@ -31,24 +29,3 @@ def accepted_message(sounds: Sequence[AcceptedSound]) -> DiagnosticArray:
         values["name"] = sound.name or ""
         statuses.append(status("accepted_sound", DiagnosticStatus.OK, sound.summary(), values))
     return DiagnosticArray(status=statuses)
-
-
-def activity_message(header: Header, events: Sequence[activity.Event]) -> DiagnosticArray:
-    """A status for each event, which is an ERROR for an alarm."""
-    statuses = []
-    for event in events:
-        values = {name: value for name, value in event._asdict().items() if name != "joints"}
-        if event.joints is not None:
-            values["joints"] = " ".join(f"{value:.2f}" for value in event.joints.flat)
-        level = DiagnosticStatus.ERROR if event.event in activity.ALARMS else DiagnosticStatus.OK
-        statuses.append(status("activity", level, event.event, values))
-    return DiagnosticArray(header=header, status=statuses)
-
-
-def occupancy_message(
-    header: Header, occupancy: Mapping[str, Mapping[str, int]], stale: bool
-) -> DiagnosticArray:
-    """A status for each zone, under the zone's name."""
-    level, text = (DiagnosticStatus.STALE, "no frames") if stale else (DiagnosticStatus.OK, "ok")
-    statuses = [status(name, level, text, counts) for name, counts in occupancy.items()]
-    return DiagnosticArray(header=header, status=statuses)

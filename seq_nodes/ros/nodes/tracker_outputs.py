@@ -14,8 +14,8 @@ from seq_nodes.activity import Activity, ActivityMonitor, ActivitySettings, Even
 from seq_nodes.errors import InputError
 from seq_nodes.health import Health
 from seq_nodes.ros.clouds import header_at, points_cloud, table_cloud
+from seq_nodes.ros.messages.activity import activity_message, occupancy_message
 from seq_nodes.ros.messages.definitions import installed_class
-from seq_nodes.ros.messages.events import activity_message, occupancy_message
 from seq_nodes.ros.messages.markers import Eraser
 from seq_nodes.ros.messages.obstacles import clearing_points, obstacle_points
 from seq_nodes.ros.messages.people import (

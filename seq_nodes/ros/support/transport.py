@@ -9,7 +9,6 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import distributions
 from pathlib import Path
 
 from rclpy.utilities import get_rmw_implementation_identifier
@@ -81,6 +80,8 @@ def large_messages(wanted: bool) -> Iterator[None]:
 
 def _profile_variables() -> tuple[str, ...]:
     """Return the variables that name a profile. Kilted warns if the old one is set."""
+    from importlib.metadata import distributions  # other nodes save its memory
+
     majors = [int(found.version.partition(".")[0]) for found in distributions(name="rclpy")]
     return _PROFILE_VARIABLES[1:] if min(majors, default=0) >= _KILTED else _PROFILE_VARIABLES
 

@@ -9,6 +9,7 @@ import numpy as np
 from seq_nodes.simulation.sensor_errors import OTHER_SIDE
 from seq_nodes.streams import Array
 from seq_nodes.tracker.policies.policy import FIRST_STEP_S, SHORTEST_STEP_S
+from seq_nodes.tracker.tracks import Sightings
 
 FRAMES = 96
 MIN_FRAMES = 16
@@ -16,17 +17,6 @@ MIN_FRAMES = 16
 LONGEST_GAP_S = 1.2
 
 _LOST_SHARE = 0.04
-
-
-class Sightings(NamedTuple):
-    """The detections of one frame, and the id that each was given."""
-
-    now_s: float
-    ids: Array
-    """[person], 0 for someone not yet confirmed."""
-    joints: Array
-    """[3, 13, person]."""
-    sensor: str = ""
 
 
 class Episodes(NamedTuple):

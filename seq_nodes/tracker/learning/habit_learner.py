@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import NamedTuple
 
 import numpy as np
 
 from seq_nodes.streams import Array
 from seq_nodes.tracker.learning.adoption import Adoption, Outcome
-from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, STEP_S, Forecast
+from seq_nodes.tracker.paths.forecast import AHEAD_S, ELLIPSE_90, STEP_S, Forecast, Snapshot
 from seq_nodes.tracker.paths.habits import Habits, Samples, state_of
 
 _WAIT_S = AHEAD_S[-1] + 2 * STEP_S
@@ -20,14 +19,6 @@ _OUTLIER_M_S = 1.5
 _MAX_SAMPLES_A_ROUND = 2000
 _CALIBRATION_CASES = 10_000
 _WIDENING_LIMITS = (0.5, 2.0)
-
-
-class Snapshot(NamedTuple):
-    """The paths that were predicted at one moment, without habits."""
-
-    now_s: float
-    frame_id: str
-    forecast: Forecast
 
 
 class HabitLearner:

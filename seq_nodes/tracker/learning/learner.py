@@ -7,11 +7,12 @@ import numpy as np
 
 from seq_nodes.process import one_torch_thread
 from seq_nodes.tracker.learning.adoption import Adoption, Outcome
-from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, Sightings, cut, join
+from seq_nodes.tracker.learning.episodes import FRAMES, Episodes, cut, join
 from seq_nodes.tracker.learning.finetune import finetuner_for, passes_validation
 from seq_nodes.tracker.learning.habit_learner import HabitLearner
 from seq_nodes.tracker.learning.online import Result, Round
 from seq_nodes.tracker.model import Policy, TrackerModel
+from seq_nodes.tracker.tracks import Sightings
 
 _MAX_EPISODES = 512
 _BATCHES_A_ROUND = 2

@@ -9,10 +9,10 @@ import numpy as np
 
 from seq_nodes.health import Health
 from seq_nodes.tracker.learning.adoption import Outcome
-from seq_nodes.tracker.learning.episodes import FRAMES, Sightings
-from seq_nodes.tracker.learning.habit_learner import Snapshot
+from seq_nodes.tracker.learning.episodes import FRAMES
 from seq_nodes.tracker.model import TrackerModel
-from seq_nodes.tracker.paths.forecast import STEP_S
+from seq_nodes.tracker.paths.forecast import STEP_S, Snapshot
+from seq_nodes.tracker.tracks import Sightings
 from seq_nodes.worker import Failure, Worker
 
 ROUND_FRAMES = 2 * FRAMES

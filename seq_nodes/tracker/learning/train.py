@@ -10,7 +10,7 @@ from seq_nodes.errors import InputError
 from seq_nodes.process import one_torch_thread
 from seq_nodes.streams import Positions, Skeletons
 from seq_nodes.tracker.learning.actor_critic import HORIZON
-from seq_nodes.tracker.learning.episodes import FRAMES, MIN_FRAMES, Episodes, Sightings, cut, join
+from seq_nodes.tracker.learning.episodes import FRAMES, MIN_FRAMES, Episodes, cut, join
 from seq_nodes.tracker.learning.finetune import finetuner_for
 from seq_nodes.tracker.learning.paper_training import CYCLES, Agents, Videos
 from seq_nodes.tracker.learning.targets import with_averaged_targets
@@ -19,6 +19,7 @@ from seq_nodes.tracker.policies.paper import SCENE_UNITS, PaperPolicy, PaperScen
 from seq_nodes.tracker.settings import TrackerSettings, TrackerTraining
 from seq_nodes.tracker.stream import StampError
 from seq_nodes.tracker.tracker import Tracker
+from seq_nodes.tracker.tracks import Sightings
 
 Progress = Callable[[float, str], None]
 Recordings = Iterable[Iterable[Skeletons | Positions]]

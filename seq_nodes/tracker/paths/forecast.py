@@ -48,6 +48,14 @@ class Forecast(NamedTuple):
         return rows.T.ravel()
 
 
+class Snapshot(NamedTuple):
+    """The paths that were predicted at one moment, without habits."""
+
+    now_s: float
+    frame_id: str
+    forecast: Forecast
+
+
 def as_complex(vectors: Array) -> Array:
     """Turn [..., 2, person] into [..., person]."""
     return vectors[..., 0, :] + 1j * vectors[..., 1, :]

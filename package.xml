@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>seq_nodes</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>People tracking from a Lidar or camera, and acoustic novelty detection for ROS 2</description>
   <maintainer email="maintainers@example.com">seq_nodes maintainers</maintainer>
   <license>Apache-2.0</license>

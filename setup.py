@@ -13,7 +13,7 @@ NODES = [
 
 setup(
     name="seq_nodes",
-    version="0.2.0",
+    version="0.3.0",
     description="People tracking from a Lidar or camera, and acoustic novelty detection for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

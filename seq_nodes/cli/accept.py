@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     many: dict = {"nargs": "+", "action": "extend", "default": []}
     add("model", type=Path, metavar="MODEL", help="a novelty model")
-    add_inputs(parser, "bags, audio files", optional=True)
+    add_inputs(parser, "bags, audio files", "--audio-topic", count="*")
     add("--kind", type=int, metavar="N", help="only the events of these kinds", **many)
     add("--at", type=float, metavar="SECONDS", help="only the events at these times", **many)
     add("--list", action="store_true", help="show the sounds that the model accepts")

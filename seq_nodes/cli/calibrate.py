@@ -15,7 +15,7 @@ from seq_nodes.sources.audio.decoder import AudioInput
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL", help="a novelty model")
-    add_inputs(parser, "bags, audio files")
+    add_inputs(parser, "bags, audio files", "--audio-topic")
     parser.add_argument("--out", type=Path, help="the file to write (default: MODEL itself)")
     add_settings(parser, AudioInput)
 

@@ -22,9 +22,12 @@ _MAX_PREFIX = 40
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_inputs(parser, "bags, audio files")
+    add_inputs(parser, "bags, audio files", "--audio-topic")
     parser.add_argument(
-        "--model", type=Path, help="a novelty model (default: take the first 30 s as normal)"
+        "--model",
+        "--novelty-model",
+        type=Path,
+        help="a novelty model (default: take the first 30 s as normal)",
     )
     parser.add_argument("--out", type=Path, required=True, help="the CSV file of events to write")
     parser.add_argument("--scores", type=Path, help="a CSV file for each frame's scores")

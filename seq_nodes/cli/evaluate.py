@@ -31,7 +31,7 @@ _MODELS = ("model", "tracker_model", "novelty_model")
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     many: dict = {"nargs": "+", "action": "extend", "default": [], "type": Path}
-    add("--report", type=Path, help="the HTML page to write")
+    add("--report", "--out", type=Path, help="the HTML page to write")
     add("--json", type=Path, help="the JSON file to write (default: beside the page)")
     add("--labels", metavar="FILE", help="CSV files or Audacity label tracks", **many)
     add("--ignore", type=Path, metavar="FILE", help="a CSV file of areas with unlabelled people")

@@ -9,13 +9,16 @@ from seq_nodes.errors import InputError
 from seq_nodes.recordings.inputs import kinds_in, recordings_in
 
 
-def add_inputs(parser: argparse.ArgumentParser, what: str, optional: bool = False) -> None:
+def add_inputs(
+    parser: argparse.ArgumentParser, what: str, *topic_aliases: str, count: str = "+"
+) -> None:
     """Add the arguments that name recordings, which `what` describes, and their topic."""
-    count = "*" if optional else "+"
     parser.add_argument(
         "inputs", nargs=count, type=Path, metavar="INPUT", help=f"{what}, or folders of them"
     )
-    parser.add_argument("--topic", default="", help="the topic, in a bag that has several")
+    parser.add_argument(
+        "--topic", *topic_aliases, default="", help="the topic, in a bag that has several"
+    )
 
 
 def recordings_with(kinds: Collection[str], paths: Sequence[Path]) -> list[Path]:

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from seq_nodes import __version__
-from seq_nodes.cli.flags import without_switch_values
+from seq_nodes.cli.flags import for_argparse
 from seq_nodes.process import one_line_errors, use_one_thread
 
 VERBS = {
@@ -39,7 +39,7 @@ def main(words: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a file's name need not be UTF-8
         sys.stdout.reconfigure(errors="backslashreplace")
     use_one_thread()
-    parser = Parser(prog="seq-nodes", description="People tracking and acoustic novelty detection.")
+    parser = Parser(prog="seq-nodes", description="Track people, and detect unusual sounds.")
     parser.add_argument("--version", action="version", version=__version__)
     verbs = parser.add_subparsers(required=True, metavar="VERB")
     try:
@@ -50,7 +50,9 @@ def main(words: list[str] | None = None) -> None:
                     module = import_module(f"seq_nodes.cli.{verb}")
                     module.configure(verb_parser)
                     verb_parser.set_defaults(run=module.run)
-            arguments = parser.parse_args(without_switch_values(words))
+            arguments, unknown = parser.parse_known_args(for_argparse(words))
+            if unknown:
+                verbs.choices.get(words[0], parser).error(f"unknown arguments: {' '.join(unknown)}")
             arguments.run(arguments)
     except KeyboardInterrupt:
         sys.exit(130)

@@ -47,6 +47,10 @@ def check_outputs(
 def _check_writable(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
+    if path == Path("-"):
+        raise InputError("to write to standard output, give /dev/stdout in place of -")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} would not open in a spreadsheet; tables are written as .csv")
     target = path.resolve()
     folder = next(parent for parent in target.parents if parent.exists())
     protected = target.exists() and not os.access(target, os.W_OK)

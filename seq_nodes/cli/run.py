@@ -15,7 +15,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     system = plan(vars(arguments))
     if system.settings.rviz:
-        raise InputError(
-            "RViz is started by `ros2 launch seq_nodes perception.launch.py rviz:=true`"
-        )
+        raise InputError("`run` cannot start RViz; leave out rviz, or use `ros2 launch`")
     supervise(system)

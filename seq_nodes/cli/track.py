@@ -40,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, help="the CSV file of boxes to write")
     parser.add_argument("--events", type=Path, help="a CSV file for falls and zone events")
     parser.add_argument("--paths", type=Path, help="a CSV file for each person's next 3 s")
-    parser.add_argument("--model", type=Path, help="a tracker model (default: the shipped one)")
+    parser.add_argument(
+        "--model", "--tracker-model", type=Path, help="a tracker model (default: the shipped one)"
+    )
     add_people_flags(parser)
     add_settings(parser, TrackerSettings, ActivitySettings)
 

@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(required=True, metavar="MODEL_KIND")
 
     lidar = kinds.add_parser("lidar", help="from scans of a site, to learn its furniture")
-    add_inputs(lidar, "bags of scans, folders of scan files")
+    add_inputs(lidar, "bags of scans, folders of scan files", "--lidar-topic")
     lidar.add_argument("--out", type=Path, required=True, help="the model file to write")
     add_settings(lidar, SkeletonInput, LidarSettings)
     lidar.set_defaults(train=_train_lidar)
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     tracker.set_defaults(train=_train_tracker)
 
     novelty = kinds.add_parser("novelty", help="from recordings of a site's normal sound")
-    add_inputs(novelty, "bags, audio files")
+    add_inputs(novelty, "bags, audio files", "--audio-topic")
     novelty.add_argument("--out", type=Path, required=True, help="the model file to write")
     add_settings(novelty, NoveltyTraining, AudioInput)
     novelty.set_defaults(train=_train_novelty)

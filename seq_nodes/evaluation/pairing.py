@@ -23,8 +23,8 @@ def pair_labels(tasks: Sequence[Task], labels: Sequence[Path]) -> dict[Task, Pat
         fitting = [task for task in tasks if task[1] == kind]
         if not fitting:
             raise InputError(
-                f"{file} labels no {kind} that can be evaluated here; labels of people need the"
-                " columns t, x, y, and labels of sounds onset_s, offset_s"
+                f"{file} labels no {kind} in these recordings. A file with the columns t, x, y is"
+                " about people, and any other about sounds; check its columns and the recordings"
             )
         chosen = fitting if len(fitting) == 1 else _named_like(file, fitting)
         if not chosen and names_recordings(file):

@@ -257,3 +257,17 @@ def test_people_who_get_no_box_are_an_error():
     with pytest.raises(SystemExit, match=r"180 frames have people, and 0 have boxes.*min_joints"):
         command("track arms.npz --min-joints 8 --out tracks.csv")
     assert not Path("tracks.csv").exists()
+
+
+def test_a_verb_takes_the_names_of_the_launch_arguments():
+    command("detect scene.flac --model sound.npz --out flags.csv")
+    command("detect scene.flac novelty_model:=sound.npz audio_topic:=/mic --out launch.csv")
+    assert table("launch.csv") == table("flags.csv")
+    assert len(table("launch.csv")) == 1 + len(LABELS)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("-", "/dev/stdout"), ("boxes.xlsx", r"as \.csv")])
+def test_an_output_whose_name_promises_something_else_is_refused(name, remedy):
+    with pytest.raises(SystemExit, match=remedy):
+        command(f"track walk.npz --out {name}")
+    assert not Path(name).exists()

@@ -50,6 +50,7 @@ def test_the_shipped_parameter_file_changes_nothing():
     file = str(Path(__file__).parents[2] / "config/perception.yaml")
     with_file, without = started(params_file=file), started()
     assert list(with_file) == [TRACKER, NOVELTY]
+    assert plan({"params_file": file}).notes == []
     for name, node in with_file.items():
         assert len(node.parameters) > len(without[name].parameters)
         for group in groups_of(name):
@@ -59,6 +60,49 @@ def test_the_shipped_parameter_file_changes_nothing():
 def test_a_wrong_value_in_the_file_stops_the_launch(params_file):
     with pytest.raises(InputError, match=r"gate_m must be a number from 0\.05"):
         started(params_file=params_file(**{TRACKER: "gate_m: -1"}))
+
+
+@pytest.mark.parametrize(
+    ("section", "text", "note"),
+    [
+        ("/**", "audio_topic: /mic", "audio_topic has no effect in params_file"),
+        (LIDAR, "lidar_topic: /points", "give it as a launch argument"),
+        (TRACKER, "max_range_m: 9", f"move it to {LIDAR}"),
+        (f"/**/{LIDAR}_2", "alpha: 2", f"move it to {NOVELTY}"),
+        ("skeleton_tracker", "coast_s: 1", f"did you mean {TRACKER}?"),
+    ],
+)
+def test_a_setting_that_has_no_effect_in_the_file_is_named(params_file, section, text, note):
+    [given] = plan({"params_file": params_file(**{section: text})}).notes
+    assert note in given
+
+
+def test_the_sections_of_other_packages_are_left_alone(params_file):
+    others = {"camera_node": "fixed_frame: odom, namespace: a", "/**": "use_sim_time: true"}
+    assert plan({"params_file": params_file(**others)}).notes == []
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        "  ros_parameters:\n    coast_s: 2",
+        "  ros__parameters:\n  coast_s: 2",
+        "  ros__parameters:\n    coast_s:2",
+        "  ros__parameters:\n\tcoast_s: 2",
+    ],
+)
+def test_a_mistake_in_the_file_is_refused_with_its_line(tmp_path, mistake):
+    file = tmp_path / "mine.yaml"
+    file.write_text(f"{NOVELTY}: {{ros__parameters: {{alpha: 2}}}}\n{TRACKER}:\n{mistake}\n")
+    with pytest.raises(InputError, match=r"mine\.yaml, line 4: "):
+        started(params_file=str(file))
+
+
+def test_a_repeated_section_and_a_list_of_topics_are_read(tmp_path):
+    section = f"{TRACKER}:\n  ros__parameters:\n    "
+    (tmp_path / "mine.yaml").write_text(f"{section}coast_s: 2\n{section}skeleton_topic: [/a, /b]")
+    tracker = started(params_file=str(tmp_path / "mine.yaml"))[TRACKER].parameters
+    assert (tracker["coast_s"], tracker["skeleton_topic"]) == (2, "/a,/b")
 
 
 def test_record_in_the_file_starts_the_recorder(params_file):

@@ -1,6 +1,8 @@
 """Merging the launch arguments with the parameter file."""
 
-from collections.abc import Mapping
+import difflib
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +46,7 @@ GROUPS: tuple[type[Settings], ...] = (
 """Every setting of these groups is a launch argument."""
 
 _DECLARED = declarations_of(*GROUPS, PlayerWiring, Wiring)
+_LAUNCH_ONLY = set(SystemSettings.declarations()) - {"skeleton_topic", "use_sim_time"}
 
 
 class Arguments:
@@ -68,7 +71,7 @@ class Arguments:
         """Return a node's checked parameters. A second Lidar node inherits the first's section."""
         values = self.file.values_for(self.full_name(executable))
         values |= self.file.values_for(self.full_name(name or executable))
-        values = {key: _as_ros_reads(key, value) for key, value in values.items()} | self.given
+        values = {key: _converted(key, value) for key, value in values.items()} | self.given
         groups = groups_of(executable)
         for group in groups:
             group.pick(values)
@@ -78,6 +81,25 @@ class Arguments:
             for key, value in values.items()
             if key in own or key not in _DECLARED  # the node itself warns of an unknown name
         }
+
+    def unused_in_file(self) -> Iterator[str]:
+        """Yield a warning for each of our settings that has no effect where the file has it."""
+        for pattern, values in self.file.sections:
+            node = re.sub(r"_\d+$", "", pattern.rpartition("/")[2])
+            similar = difflib.get_close_matches(node, PARAMETERS, n=1)
+            own = set(declarations_of(*PARAMETERS[similar[0]])) if similar else set()
+            if node not in PARAMETERS and own & set(values):
+                yield f"{pattern} in params_file is no node of ours; did you mean {similar[0]}?"
+            for name in values:
+                if name in _LAUNCH_ONLY and node in (*PARAMETERS, "*", "**"):
+                    yield f"{name} has no effect in params_file; give it as a launch argument"
+                elif node in PARAMETERS and (owners := _owners(name)) and node not in owners:
+                    yield f"{name} has no effect under {pattern}; move it to {owners[0]}"
+
+
+def _owners(name: str) -> list[str]:
+    """Return the nodes that have this parameter."""
+    return [node for node in PARAMETERS if name in declarations_of(*groups_of(node))]
 
 
 def _joined(pushed: str, namespace: str) -> str:
@@ -90,9 +112,14 @@ def _joined(pushed: str, namespace: str) -> str:
     return outer.rstrip("/") + inner
 
 
-def _as_ros_reads(name: str, value: Any) -> Any:
-    """Parse a text by its setting's type, because PyYAML reads `1e-3` as text."""
-    return _DECLARED[name].parse(value) if name in _DECLARED and isinstance(value, str) else value
+def _converted(name: str, value: Any) -> Any:
+    """Convert a value to its setting's type. A list of names becomes one text with commas."""
+    if name not in _DECLARED:
+        return value
+    if isinstance(value, list) and isinstance(_DECLARED[name].default, str):
+        return ",".join(map(str, value))
+    # PyYAML reads `1e-3` as text.
+    return _DECLARED[name].parse(value) if isinstance(value, str) else value
 
 
 def _is_vector(name: str) -> bool:

@@ -14,14 +14,15 @@ from seq_nodes.errors import InputError
 
 _MARK = "ros__parameters"
 _WILDCARDS = {"**": r"(/\w+)*", "*": r"/\w+"}
+_Section = tuple[str, dict[str, Any]]
+"""A pattern of node names, and the values for those nodes."""
 
 
 class ParamsFile:
     """The sections of a parameter file. An empty path gives no sections."""
 
     def __init__(self, path: str) -> None:
-        self.sections = list(_sections(_load(path), "")) if path else []
-        """Each section's pattern of node names, and its values."""
+        self.sections = _load(path) if path else []
         if path and not self.sections:
             raise InputError(f"{path} has no {_MARK}; start from config/perception.yaml")
 
@@ -40,22 +41,34 @@ class ParamsFile:
         return [] if any(_matches(pattern, full_name) for pattern in named) else named
 
 
-def _load(path: str) -> Any:
+def _load(path: str) -> list[_Section]:
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"there is no params_file at {path}")
     try:
-        return yaml.safe_load(file.read_bytes())
+        tree = yaml.compose(file.read_bytes(), yaml.SafeLoader)  # it keeps a repeated section
+        return list(_sections(tree, "")) if tree else []
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}") from error
     except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise InputError(f"{path} is not text; save it as UTF-8") from error
 
 
-def _sections(tree: Any, pattern: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for key, below in tree.items() if isinstance(tree, dict) else ():
-        if key == _MARK and isinstance(below, dict):
-            yield pattern, dict(_flattened(below, ""))
+def _sections(tree: yaml.Node, pattern: str) -> Iterator[_Section]:
+    """Yield the sections below a node's name. A value outside any section is refused."""
+    if not isinstance(tree, yaml.MappingNode):
+        if tree.value:
+            problem = f"expected `name: value` under a node's `{_MARK}:`; check the indentation"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=tree.start_mark)
+        return
+    constructor = yaml.constructor.SafeConstructor()
+    constructor.flatten_mapping(tree)
+    for key, below in tree.value:
+        if key.value == _MARK and isinstance(below, yaml.MappingNode):
+            yield pattern, dict(_flattened(constructor.construct_document(below), ""))
         else:
-            yield from _sections(below, f"{pattern}/{str(key).strip('/')}")
+            yield from _sections(below, f"{pattern}/{str(key.value).strip('/')}")
 
 
 def _flattened(values: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -61,6 +61,7 @@ def plan(given: Mapping[str, Any], pushed_namespace: str = "") -> System:
     sensors = choose_sensors(arguments, player)
     recording = _is_folder(RecorderSettings.pick(arguments.of(RECORDER)).record)
     system = System(settings, arguments.namespace, playing=bool(sensors.played))
+    system.notes += arguments.unused_in_file()
     system.remappings = _remappings(settings, sensors)
     system.sim_time = settings.use_sim_time and not system.playing
     if any(map(is_bag, played_paths(player.play))):

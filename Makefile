@@ -29,6 +29,7 @@ test: $(READY)-for-tests $(if $(CAN_GENERATE),.venv/types/ready)
 # On Python 3.10, with the oldest libraries that setup.py allows. It needs micromamba.
 test-oldest: $(OLDEST)/ready
 	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(OLDEST)/bin/python -m $(PYTEST) $(or $(ARGS),$(QUICK_TESTS))
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH=$(OLDEST)/names $(OLDEST)/bin/python -m pytest test/novelty/test_names.py
 
 # Installs the peers. Norfair's own pins would downgrade NumPy.
 benchmarks: $(READY)
@@ -72,10 +73,12 @@ $(READY)-for-data: $(READY)
 	@touch $@
 
 # conda-forge has Python 3.10, and a small CPU build of an old torch.
+# The `names` extra needs a newer NumPy than the oldest, so it gets a folder of its own.
 $(OLDEST)/ready: setup.py test/requirements-oldest.txt | $(READY)
 	rm -rf $(@D)
 	micromamba create -q -y -p $(abspath $(@D)) -c conda-forge python=3.10 pip \
 	  "pytorch=$$(sed -n 's/.*"torch>=\([0-9.]*\)".*/\1/p' setup.py)=cpu_generic*"
 	sed -n '/"torch/d; s/^ *"\([a-z0-9-]*\)>=\([^"]*\)".*/\1==\2/p' setup.py > $(@D)/pins.txt
 	$(@D)/bin/python -m pip install --quiet -c $(@D)/pins.txt -e ".[test]" -r test/requirements-oldest.txt
+	$(@D)/bin/python -m pip install --quiet --target $(@D)/names $$(grep litert $(@D)/pins.txt) "numpy<1.25"
 	@touch $@

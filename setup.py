@@ -51,7 +51,11 @@ setup(
     ],
     extras_require={
         "microphone": ["pyaudio>=0.2.12"],
-        "names": ["ai-edge-litert>=1.2.0"],  # for sound_names_model
+        "names": [  # for sound_names_model
+            "ai-edge-litert>=1.2.0",
+            # It replaces Humble's NumPy, and Humble's SciPy and messages fail with a later one.
+            "numpy<1.25; python_version<'3.11'",
+        ],
         "ros": [  # never over a sourced ROS 2
             "ros-rclpy[fastrtps]==9.1.2",
             "ros-diagnostic-msgs==5.5.1",

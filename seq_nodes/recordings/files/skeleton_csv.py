@@ -96,7 +96,7 @@ class _File:
         joints = np.array(list(map(joint_index, names)), float)
         numbered = np.array([name[:1].isdigit() for name in names], bool)
         joints[numbered] = table.where(numbered).numbers("joint")
-        wrong = (joints % 1 > 0) | (joints > _MAX_JOINT_NUMBER)
+        wrong = (joints > np.floor(joints)) | (joints > _MAX_JOINT_NUMBER)
         table.refuse(wrong, "joint", "give a name or a whole number")
         self._joint_names.update(name for name in set(names) if name and not name[0].isdigit())
         self._joint_numbers.update(joints[numbered].astype(int).tolist())

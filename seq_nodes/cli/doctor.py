@@ -49,7 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"found no usable skeletons, scans or audio; {remedy}")
     values = _given_arguments(arguments) | launch_arguments(checkups)
     words = [f"{name}:={shell_word(value)}" for name, value in values.items() if value]
-    print("\nLaunch with:\n  ros2 launch seq_nodes perception.launch.py", *words)
+    print("\nLaunch with this command, or give its arguments to `seq-nodes run`:")
+    print("  ros2 launch seq_nodes perception.launch.py", *words)
 
 
 def _examiner(arguments: argparse.Namespace) -> Examiner:

@@ -20,7 +20,6 @@ from seq_nodes.streams import NS
 from seq_nodes.tracker import TrackerModel
 
 _TOPIC_ARGUMENTS = {"skeletons": "skeleton_topic", "scans": "lidar_topic", "audio": "audio_topic"}
-_FRAME_ARGUMENTS = ("display_frame", "fixed_frame")
 _TIMED_MESSAGES = 40
 
 
@@ -91,7 +90,6 @@ def _people_arguments(ranked: Sequence[Checkup]) -> dict[str, str]:
     topics = ",".join(checkup.topic for checkup in by_frame.values())
     arguments = {_TOPIC_ARGUMENTS[best.kind]: topics, **best.arguments}
     if len(by_frame) > 1:
-        arguments.pop("display_frame", None)
         arguments.setdefault("fixed_frame", best.root_frame)
     return arguments
 
@@ -100,7 +98,7 @@ def _can_join(best: Checkup, other: Checkup) -> bool:
     """Whether /tf connects two sensors of one kind, and their settings agree."""
 
     def own_settings(checkup: Checkup) -> dict[str, str]:
-        return {n: value for n, value in checkup.arguments.items() if n not in _FRAME_ARGUMENTS}
+        return {name: value for name, value in checkup.arguments.items() if name != "fixed_frame"}
 
     connected = bool(best.root_frame) and other.root_frame == best.root_frame
     rotated_by_settings = {"sensor_axes", "mount_rpy_deg"} & best.arguments.keys()

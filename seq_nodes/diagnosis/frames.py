@@ -31,10 +31,3 @@ def check_frames(checkup: Checkup, bag: Topics, frame_ids: list[str], given: Ske
         fixed_frame = odometry
     if fixed_frame and not given.fixed_frame:
         checkup.arguments["fixed_frame"] = fixed_frame
-
-
-def propose_display_frame(checkup: Checkup, frame_id: str, given: SkeletonInput) -> None:
-    """Propose the boxes' frame as `display_frame`, unless another argument names that frame."""
-    named = {"mount_frame", "fixed_frame"} & checkup.arguments.keys()
-    if frame_id != "map" and not (named or given.mount_frame or given.fixed_frame):
-        checkup.arguments["display_frame"] = frame_id

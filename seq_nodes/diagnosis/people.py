@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from seq_nodes.diagnosis.checkup import MAX_DROPPED_SHARE, MAX_DROPS, Checkup
-from seq_nodes.diagnosis.frames import check_frames, propose_display_frame
+from seq_nodes.diagnosis.frames import check_frames
 from seq_nodes.diagnosis.mounting import check_axes, check_unit
 from seq_nodes.diagnosis.timing import check_timing
 from seq_nodes.errors import InputError
@@ -44,7 +44,7 @@ def check_people(
             check_axes(checkup, first_sensor, given)
 
     frames = _first_frames(checkup, recording, checkup.settings(given))
-    propose_display_frame(checkup, frames[-1].frame_id, given)
+    checkup.facts["results in"] = frames[-1].frame_id
     check_timing(checkup, [(frame.sensor, frame.stamp_ns) for frame in frames])
     _check_one_view(checkup, frames)
     _check_tracking(checkup, frames, model)

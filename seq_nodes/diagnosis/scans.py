@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from seq_nodes.diagnosis.checkup import MAX_DROPPED_SHARE, Checkup
-from seq_nodes.diagnosis.frames import check_frames, propose_display_frame
+from seq_nodes.diagnosis.frames import check_frames
 from seq_nodes.diagnosis.timing import check_timing
 from seq_nodes.errors import InputError
 from seq_nodes.lidar import Extractor, LidarSettings
@@ -58,7 +58,7 @@ def check_scans(
         )
     most = max(len(frame.joints) for frame in frames)
     checkup.facts["people"] = f"up to {most}, in {len(frames)} scans"
-    propose_display_frame(checkup, frames[-1].frame_id, given)
+    checkup.facts["results in"] = frames[-1].frame_id
 
 
 def _describe(checkup: Checkup, decoder: ScanDecoder, sizes: list[int]) -> None:

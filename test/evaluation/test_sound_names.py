@@ -53,7 +53,7 @@ def test_the_operators_page_puts_a_faint_scream_above_many_loud_sounds(capsys):
     assert "Urgent sounds: <b>26</b>" in page
     lines = capsys.readouterr().out.splitlines()
     assert re.fullmatch(r"Scream: \d{4}-.*", lines[-3])
-    assert lines[-2] == "Alarms: 0; zone entries: 0; sounds: 28"
+    assert lines[-2] == "People down: 0; zone entries: 0; sounds: 28"
 
 
 def test_the_evaluation_lists_final_names_with_the_urgent_ones_first(capsys):

@@ -81,7 +81,7 @@ def test_the_demo_scores_what_the_nodes_published(graph, tmp_path):
     demo = graph.run("-m", "seq_nodes", "demo", "--out", tmp_path, "--rate", 4)
     assert demo.wait() == 0
     assert str(tmp_path / "report.html") in demo.output
-    assert "door: 1 crossed to the left, 2 to the right\nAlarms: 1;" in demo.output
+    assert "door: 1 crossed to the left, 2 to the right\nPeople down: 1;" in demo.output
     assert demo.output.splitlines()[-1] == f"Wrote {tmp_path / 'site.html'}"
     sections = json.loads((tmp_path / "report.json").read_text())["sections"]
     people, sounds = (section["methods"] for section in sections)
@@ -257,10 +257,10 @@ def test_the_doctor_reads_the_live_graph(graph):
         sound.publish(chunk)
     assert doctor.wait() == 0
     assert "reliable, volatile" in doctor.output
+    assert "results in   map_upright" in doctor.output
     assert doctor.output.splitlines()[-1].split()[4:] == [
         f"skeleton_topic:={graph.namespace}/bodies",
         "length_unit:=mm",
         "sensor_axes:=optical",
-        "display_frame:=map_upright",
         f"audio_topic:={graph.namespace}/sound",
     ]

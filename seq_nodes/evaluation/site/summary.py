@@ -157,4 +157,7 @@ class Summary:
             left, right = self.total("cross_left", name), self.total("cross_right", name)
             lines.append(f"{name}: {left} crossed to the left, {right} to the right")
         alarms, urgent, entries, others = map(self.total, MAX_LISTED)
-        return [*lines, f"Alarms: {alarms}; zone entries: {entries}; sounds: {urgent + others}"]
+        return [
+            *lines,
+            f"People down: {alarms}; zone entries: {entries}; sounds: {urgent + others}",
+        ]

@@ -57,7 +57,7 @@ def test_accepted_sounds_keep_their_names_and_stay_accepted(tmp_path):
     assert (tmp_path / "again.npz").read_bytes() == path.read_bytes()
 
     audio = with_siren(room(13), 2, 4)
-    for start_s, hz in (6, 300), (8, 3300), (11, 5500):
+    for start_s, hz in (6, 300), (8, 3300), (11, 1800):
         audio = with_tone(audio, start_s, start_s + 1, hz=hz)
     model = NoveltyModel(contexts=MODEL.contexts, accepted=stored.accepted)
     assert spans(hear(Detector(model), messages(audio))[1]) == near((11, 12))

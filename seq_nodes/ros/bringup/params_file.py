@@ -47,7 +47,7 @@ def _load(path: str) -> list[_Section]:
         raise InputError(f"there is no params_file at {path}")
     try:
         tree = yaml.compose(file.read_bytes(), yaml.SafeLoader)  # it keeps a repeated section
-        return list(_sections(tree, "")) if tree else []
+        return list(_sections(tree, "")) if isinstance(tree, yaml.MappingNode) else []
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: {error.problem}") from error

@@ -28,7 +28,7 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- The libraries that Ubuntu does not package come from setup.py: see docs/install.md. -->
+  <!-- The libraries that Ubuntu does not package come from setup.py: see docs/getting-started.md. -->
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

@@ -108,8 +108,17 @@ def test_the_version_is_the_same_everywhere():
     assert f'version="{__version__}"' in (ROOT / "setup.py").read_text()
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_in_the_manual_lead_somewhere():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    links = [(p, to) for p in pages for to in re.findall(r"\]\(([^:#)]+)[#)]", p.read_text())]
+    links = [(p, to) for p in pages for to in re.findall(r"\]\(([^:)]+)\)", p.read_text())]
     assert links
-    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    for page, link in links:
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), f"{page.name}: {link}"
+        assert not anchor or anchor in anchors_of(target), f"{page.name}: {link}"

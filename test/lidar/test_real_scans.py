@@ -1,4 +1,4 @@
-"""Accuracy floors on real scans, a little under the figures in docs/lidar-results.md."""
+"""Accuracy floors on real scans, a little under the figures in docs/results.md."""
 
 import pytest
 

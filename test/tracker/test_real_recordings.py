@@ -1,4 +1,4 @@
-"""Floors under the figures of docs/tracker-results.md."""
+"""Floors under the figures of docs/results.md."""
 
 import runpy
 

@@ -168,6 +168,23 @@ def test_recorded_results_are_scored_without_raw_audio_or_a_model(evaluate, tmp_
     assert "add --recorded" in evaluate("bag", "--no-baselines")["notes"][0]
 
 
+def test_a_label_after_the_last_score_is_missed_while_the_audio_goes_on(evaluate, tmp_path):
+    (onset_s, offset_s, _), (later_s, *_) = LABELS
+    scores = m.table(time=m.START_NS / NS + np.arange(0, later_s - 0.5, 0.01))
+    recorded = [
+        ("/acoustic_novelty_node/scores", stamp(0), m.cloud(scores, stamp(0))),
+        event(1, "end", onset_s, offset_s),
+    ]
+    m.write_bag(tmp_path / "bag", [*audio(), *recorded])
+    (section,) = evaluate("bag", "--recorded", "--labels", "room.txt")["sections"]
+    assert section["about"]["duration_s"] == pytest.approx(14)
+    assert section["methods"]["seq_nodes"]["event_recall"] == 50
+    assert "1 labels begin after the last score" in section["notes"][0]
+    rival = section["methods"]["nearest neighbour"]
+    assert rival["event_recall"] == 100
+    assert rival["events_per_hour"] == pytest.approx(rival["events"] * 3600 / 14)
+
+
 def test_baselines_are_left_out_where_the_node_worked_in_another_frame(evaluate, tmp_path):
     m.write_bag(tmp_path / "bag", people(frame="room"))
     (section,) = evaluate("bag", "--recorded")["sections"]

@@ -48,8 +48,6 @@ class DetectorOutput:
         self.first_s = math.inf
         self.end_s = 0.0
         self.scored_s = 0.0
-        self.unscored_s = 0.0
-        """The time that a detector without a model spent learning."""
         self._last_s = math.nan
         self._frame_s = 0.01
         self._block: list[Array] = []
@@ -113,7 +111,6 @@ def run_detector(reader: Reader, sweep: bool) -> DetectorOutput:
         for earlier, events in zip(announced, news, strict=True):
             earlier += map(vars, events)
     output.finish(reader, announced[0])
-    output.unscored_s = float(detector.health()["unscored_s"])
     output.sensitivity_name = name
     for value, each in zip(values, announced[1:], strict=True):
         output.events_by_sensitivity[value] = event_table(each, start_ns, output.end_s)

@@ -34,6 +34,17 @@ class Stretch(NamedTuple):
         return hops, time + positions_s - position
 
 
+def extent(sounds: Iterable[Sound], start_ns: int) -> tuple[float, float]:
+    """Return the seconds of audio, and the time of its end in seconds from `start_ns`."""
+    total_s = 0.0
+    end_s = 0.0
+    for sound in sounds:
+        length_s = len(sound.samples) / sound.rate_hz
+        total_s += length_s
+        end_s = max(end_s, (sound.stamp_ns - start_ns) / NS + length_s)
+    return total_s, end_s
+
+
 def stretches(sounds: Iterable[Sound], start_ns: int) -> Iterator[Stretch]:
     """Yield the audio. Its times are seconds from `start_ns`."""
     parts: list[Array] = []

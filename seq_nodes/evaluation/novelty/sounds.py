@@ -23,7 +23,7 @@ from seq_nodes.evaluation.novelty.event_tables import (
     most_novel,
     wall_clock,
 )
-from seq_nodes.evaluation.novelty.raw_audio import RATE_HZ, stretches
+from seq_nodes.evaluation.novelty.raw_audio import RATE_HZ, extent, stretches
 from seq_nodes.evaluation.novelty.spans import as_spans, covered, overlapping, span_measures
 from seq_nodes.evaluation.novelty.spectra import analyse, normal_audio
 from seq_nodes.evaluation.novelty.true_sounds import true_sounds
@@ -64,6 +64,9 @@ def evaluate_sounds(reader: Reader, label_file: Path | None) -> SoundSection:
         listed=most_novel(dict(enumerate(output.events)), MAX_LISTED),
         accept_hint=accept_hint(reader, output),
     )
+    sounds = () if output.why_no_audio else reader.sounds()
+    audio_s, audio_end_s = extent(sounds, output.start_ns or 0)
+    section.about["duration_s"] = max(output.end_s, audio_end_s)  # the scores may stop early
     _describe(section, reader, output)
     section.tables["events"] = output.events
     section.tables["kinds"] = kind_table(output.events, partial(accept_command, reader, output))
@@ -81,7 +84,7 @@ def evaluate_sounds(reader: Reader, label_file: Path | None) -> SoundSection:
         _add_spectra(section, reader, output, truth)
     section.clips = event_clips(reader, output, section.listed, section.notes)
     for method, spans in section.spans.items():
-        heard_s = output.scored_s + (0 if method == OURS else output.unscored_s)
+        heard_s = output.scored_s if method == OURS else audio_s
         section.methods[method] = span_measures(spans, truth, heard_s)
     if truth is not None:
         section.spans = {"labels": truth, **section.spans}
@@ -98,7 +101,6 @@ def _describe(section: Section, reader: Reader, output: DetectorOutput) -> None:
     section.about["scores"] = output.topic or new_run
     if start := wall_clock(output.start_ns or 0):
         section.about["start"] = start
-    section.about["duration_s"] = output.end_s
     if np.isfinite(drift := output.trace.mean[:, SERIES.index("drift")]).any():
         section.about["greatest_drift"] = round(float(np.nanmax(drift)), 2)
     if names := count_names(event["name"] for event in output.events):

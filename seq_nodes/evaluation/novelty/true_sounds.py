@@ -17,7 +17,7 @@ def true_sounds(
 ) -> list[Label] | None:
     """Return the labels in seconds from the start, cut to the recording. None means no truth."""
     source = section.about["truth"] = printable(file or reader.topic("truth/sounds")) or None
-    start_ns, end_s = output.start_ns or 0, output.end_s
+    start_ns, end_s = output.start_ns or 0, section.about["duration_s"]
     if not source:
         return None
     if file:
@@ -45,10 +45,17 @@ def true_sounds(
             f" lasts {end_s:.1f} s; give labels in seconds from its start"
         )
     if len(inside) < len(labels):
-        section.notes.append(f"{len(labels) - len(inside)} labels lie outside the recording.")
+        section.notes.append(
+            f"{len(labels) - len(inside)} labels lie outside the recording's {end_s:.1f} s."
+        )
     if early := sum(label.offset_s < output.first_s for label in inside):
         section.notes.append(
             f"{early} labels end before the first score, at {output.first_s:.1f} s,"
+            " and count as missed."
+        )
+    if late := sum(label.onset_s > output.end_s for label in inside):
+        section.notes.append(
+            f"{late} labels begin after the last score, at {output.end_s:.1f} s,"
             " and count as missed."
         )
     return inside

@@ -1,36 +1,15 @@
 """CPU time a scan, from points to boxes, beside clustering alone in SciPy and in Open3D."""
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
 import time
 
 import numpy as np
 
-from benchmarks.data import data_path
 from benchmarks.lidar import rivals
 from benchmarks.lidar.data import LABELLED, scans
 from seq_nodes.lidar import Extractor
 from seq_nodes.simulation.lidar import Sensor, scan_scene
 from seq_nodes.tracker import Tracker
-
-CLUSTERING = """from benchmarks.lidar import data, rivals
-scans = data.scans("street")
-floor = rivals.floor_of(scans[0])
-for scan in scans:
-    rivals.scipy_clusters(rivals.above_floor(scan.points, floor))"""
-
-
-def process_s(*words):
-    """The CPU time of a whole Python process."""
-    before = os.times()
-    subprocess.run([sys.executable, *words], check=True, capture_output=True)
-    after = os.times()
-    return (
-        after.children_user + after.children_system - before.children_user - before.children_system
-    )
 
 
 def milliseconds(recording):
@@ -64,12 +43,6 @@ def main():
             recording = scans(name)
         times = " | ".join(f"{value:.1f}" for value in milliseconds(recording))
         print(f"| {name} | {len(recording[0].points):,} | {times} |", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        words = "track", data_path("lidar/street"), "--out", f"{folder}/tracks.csv", "--jobs", "1"
-        print(
-            f"CPU of a whole process on street: track {process_s('-m', 'seq_nodes', *words):.1f} s"
-        )
-    print(f"Reading the bag and clustering in SciPy: {process_s('-c', CLUSTERING):.1f} s")
 
 
 if __name__ == "__main__":

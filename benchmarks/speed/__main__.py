@@ -8,6 +8,7 @@ import sys
 from seq_nodes.process import use_one_thread
 
 PARTS = {
+    "lidar": "benchmarks.lidar.speed",
     "tracker": "benchmarks.tracker.speed",
     "detector": "benchmarks.novelty.speed",
     "nodes": "benchmarks.speed.nodes",

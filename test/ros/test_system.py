@@ -234,6 +234,26 @@ def test_a_wrong_start_gets_one_line(graph, executable, parameters, reason):
     assert reason in node.output
 
 
+def test_a_node_that_fails_to_start_shuts_down_ros_and_its_executor(graph):
+    program = """
+import rclpy
+from seq_nodes.ros.support.node import BaseNode
+
+class Failing(BaseNode):
+    def __init__(self):
+        super().__init__("failing")
+        raise LookupError(self.loop)
+
+try:
+    Failing.run(lambda: True)
+except LookupError as error:
+    print(rclpy.ok(), error.args[0].get_nodes())
+"""
+    process = graph.run("-c", program)
+    assert process.wait() == 0
+    assert process.output == "False []\n"
+
+
 def test_an_argument_overrides_the_parameter_file(graph, tmp_path):
     (tmp_path / "mine.yaml").write_text(
         f"/**/{TRACKER}:\n  ros__parameters:\n    coast_s: 2\n    gate_m: 1.5\n    gait_m: 1\n"

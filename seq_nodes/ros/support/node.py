@@ -45,6 +45,7 @@ class BaseNode(Node):
         self.scope = ExitStack()
         self.loop = OrderedExecutor()
         self.loop.add_node(self)
+        self.context.on_shutdown(self.loop.shutdown)  # also when a subclass's __init__ fails
         self.diagnostics = Diagnostics(self, self.advertise(DiagnosticArray, "/diagnostics", 10))
         self.timeline = Timeline(self.get_parameter("use_sim_time").value is True)
         self.inputs: list[Input] = []
@@ -57,21 +58,20 @@ class BaseNode(Node):
     @classmethod
     def run(cls, stopped: Callable[[], bool], *arguments: Any) -> None:
         """Start ROS, create the node with `arguments`, let it work, and shut down."""
-        with large_messages(cls.takes_scans):
-            try:
-                rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-            except RuntimeError as error:
-                refusal = "ROS refused the arguments or the parameter file"
-                raise InputError(f"{refusal}: {error}") from error
-            node = cls(*arguments)
-        try:
+        with ExitStack() as cleanup:
+            with large_messages(cls.takes_scans):
+                try:
+                    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+                except RuntimeError as error:
+                    refusal = "ROS refused the arguments or the parameter file"
+                    raise InputError(f"{refusal}: {error}") from error
+                cleanup.callback(rclpy.shutdown)
+                node = cls(*arguments)
+            cleanup.callback(node.destroy_node)
+            cleanup.callback(node.loop.shutdown)
+            cleanup.callback(node.close)
             node.work(stopped)
             node.loop.step(0)  # handle the messages that still wait
-        finally:
-            node.close()
-            node.loop.shutdown()
-            node.destroy_node()
-            rclpy.shutdown()
 
     def work(self, stopped: Callable[[], bool]) -> None:
         """Handle messages until `stopped` returns true. The node ends when this returns."""
